@@ -1,0 +1,32 @@
+#include "base/escape.h"
+
+#include "base/utf8.h"
+
+static void escape(struct buf *out, struct bytes text, bool quoted)
+{
+    while (text.len) {
+        size_t len = utf8_char_len(text);
+        uint8_t lead = text.data[0];
+        if (!len)
+            buf_append(out, BYTES("\xEF\xBF\xBD"));
+        else if (lead < 0x20 || lead == 0x7F || (lead == 0xC2 && text.data[1] < 0xA0))
+            buf_printf(out, "\\u%04x", text.data[len - 1]);
+        else if (quoted && (lead == '"' || lead == '\\'))
+            buf_printf(out, "\\%c", lead);
+        else
+            buf_append(out, bytes_of(text.data, len));
+        text = bytes_skip(text, len ? len : 1);
+    }
+}
+
+void escape_text(struct buf *out, struct bytes text)
+{
+    escape(out, text, false);
+}
+
+void escape_quoted(struct buf *out, struct bytes text)
+{
+    buf_append_byte(out, '"');
+    escape(out, text, true);
+    buf_append_byte(out, '"');
+}

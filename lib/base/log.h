@@ -1,0 +1,33 @@
+/* One line per event, as text or JSON. Whatever a peer supplied stays text on that one line. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/clock.h"
+
+#include <stdio.h>
+
+enum log_level { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR, LOG_LEVELS };
+enum log_format { LOG_FORMAT_TEXT, LOG_FORMAT_JSON };
+
+struct log {
+    FILE *file; /* NULL discards everything */
+    enum log_level level;
+    enum log_format format;
+    uint64_t max_lines_per_second; /* for each level, so that chatter cannot hide an error */
+    struct log_window {
+        mono_ns opened;
+        uint64_t lines, withheld;
+    } windows[LOG_LEVELS];
+};
+
+/* `event` is a fixed word for programs to match on. `client` may be empty. */
+void log_write(struct log *log, enum log_level level, const char *event, struct bytes client,
+               const char *format, ...) PRINTF_LIKE(5, 6);
+/* Reports lines that the rate limit withheld. Call it about once a second. */
+void log_catch_up(struct log *log, mono_ns now);
+
+#define log_debug(log, event, ...) log_write(log, LOG_LEVEL_DEBUG, event, BYTES(""), __VA_ARGS__)
+#define log_info(log, event, ...) log_write(log, LOG_LEVEL_INFO, event, BYTES(""), __VA_ARGS__)
+#define log_warning(log, event, ...) \
+    log_write(log, LOG_LEVEL_WARNING, event, BYTES(""), __VA_ARGS__)
+#define log_error(log, event, ...) log_write(log, LOG_LEVEL_ERROR, event, BYTES(""), __VA_ARGS__)
