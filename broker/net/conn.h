@@ -1,0 +1,111 @@
+/*
+ * One connection, whatever it speaks.
+ *
+ *     in:   socket -> TLS -> framing -> handler.input
+ *     out:  handler.fill -> framing -> TLS -> socket
+ *
+ * Output is pulled. A handler calls conn_mark() and is asked to fill a batch at the end of the
+ * pass; it is not asked again until the socket has taken all of that batch.
+ */
+#pragma once
+
+#include "broker/net/loop.h"
+
+struct conn;
+struct listener;
+struct ssl_st;
+
+struct conn_handler {
+    /* Returns how many bytes it used. The rest is offered again when more has arrived. */
+    size_t (*input)(struct conn *conn, struct bytes in);
+    /* Appends whole packets, up to about `budget` bytes. Marks the connection if more is ready. */
+    void (*fill)(struct conn *conn, struct batch *batch, size_t budget);
+    /*
+     * The last call, made once, at the end of a pass. `why` is NULL after conn_close(), and
+     * otherwise says in words what ended the connection.
+     */
+    void (*closed)(struct conn *conn, const char *why);
+};
+
+/* Frames around the handler's bytes: WebSocket. The state starts with this struct. */
+struct conn_framing {
+    /*
+     * Reduces `len` bytes, in place, to the payload that they carry, and returns its length. Sets
+     * *end to a static text if the connection must close once that payload is handled.
+     */
+    size_t (*unwrap)(struct conn_framing *self, uint8_t *data, size_t len, const char **end);
+    /*
+     * Frames a batch, which may be empty, with the CONN_HEADROOM bytes before batch->start. Then
+     * appends its own control frames, with a close frame if this batch `is_last`.
+     */
+    void (*wrap)(struct conn_framing *self, struct batch *batch, bool is_last);
+    void (*free)(struct conn_framing *self);
+};
+
+enum { CONN_HEADROOM = 16, CONN_ADDRESS_SIZE = 64 };
+
+enum conn_state {
+    CONN_OPEN,
+    CONN_CLOSING,  /* input is discarded, and the handler has one more batch to fill */
+    CONN_DRAINING, /* the handler is gone; waiting for the peer to take the last bytes */
+    CONN_CLOSED,
+};
+
+struct conn {
+    struct list marked; /* on loop.marked or loop.closed */
+    const struct conn_handler *handler;
+    void *owner; /* the handler's own state */
+    struct loop *loop;
+    struct listener *listener;
+    struct batch *unsent; /* what a blocked socket has yet to take */
+    struct conn_tls *tls;
+    struct conn_framing *framing;
+    struct buf partial; /* input that the handler has not used */
+    struct list link;   /* on loop.conns */
+    struct timer linger;
+    const char *why_closed;
+    ev_io io;
+    uint8_t state;
+    bool is_paused, has_held_input, keeps_little;
+};
+
+/* Takes over a non-blocking socket. The caller sets `handler` and `owner`. NULL closes `fd`. */
+struct conn *conn_new(struct loop *loop, struct listener *listener, int fd);
+
+/* Asks for a call of `fill`, at the end of this pass or as soon as the socket has room. */
+void conn_mark(struct conn *conn);
+/* Stops input. `fill` is called once more, for the last words, and then `closed`. */
+void conn_close(struct conn *conn);
+/* Closes with no last words. `why` is a static text, which `closed` is given. */
+void conn_abort(struct conn *conn, const char *why);
+
+/* Stops reading. After conn_resume(), input that was left unused is offered again. */
+void conn_pause(struct conn *conn);
+void conn_resume(struct conn *conn);
+
+/*
+ * Gives the connection to another handler, and puts `framing` around it from the next byte on, in
+ * both directions. Call it from `fill`, on a paused connection, after appending the last unframed
+ * bytes. The old handler is called no more, not even `closed`; the connection resumes.
+ */
+void conn_upgrade(struct conn *conn, const struct conn_handler *handler, void *owner,
+                  struct conn_framing *framing);
+
+/* Keeps the kernel's unsent data and each batch small: what they hold cannot be conflated. */
+void conn_keep_little(struct conn *conn, bool little);
+
+/* "host:port" of the peer. Returns `text`. */
+const char *conn_peer(const struct conn *conn, char text[CONN_ADDRESS_SIZE]);
+/* The common name of the peer's verified certificate, for the caller to free; else NULL. */
+char *conn_certificate_name(const struct conn *conn);
+
+static inline bool conn_is_open(const struct conn *conn)
+{
+    return conn->state == CONN_OPEN;
+}
+
+/* Whether the socket is full. */
+static inline bool conn_is_blocked(const struct conn *conn)
+{
+    return conn->unsent != NULL;
+}

@@ -1,0 +1,67 @@
+/*
+ * The event loop. One pass reads every ready socket, fires due timers, and then flushes each
+ * connection that was marked, in one write.
+ */
+#pragma once
+
+#include "base/list.h"
+#include "base/log.h"
+#include "base/timer.h"
+#include "broker/net/batch.h"
+
+#include <ev.h>
+
+/* Work for the end of a pass, done before the flush. See loop_defer(). */
+struct chore {
+    struct list link;
+    void (*run)(struct chore *chore);
+};
+
+struct loop {
+    struct ev_loop *ev;
+    struct log *log;
+    mono_ns now; /* read once a pass, and again by loop_tick() */
+    struct timers timers;
+
+    struct list chores;
+    struct list conns;
+    struct list marked; /* connections with something to send */
+    struct list closed; /* to be freed once no callback holds them */
+    size_t conn_count;
+    uint64_t bytes_in, bytes_out; /* on sockets, since the start */
+    size_t unsent_bytes;          /* memory that connections hold for blocked sockets */
+
+    /* Shared by all connections, which own a buffer only while a packet is partly in or out. */
+    struct batch batch;
+    struct batch_loan loans[BATCH_MAX_LOANS];
+    struct buf received, decrypted, encrypted;
+
+    bool has_virtual_time; /* the caller sets `now`, and no clock is read */
+    ev_prepare before_wait;
+    ev_check after_wait;
+    ev_idle keep_awake;
+    ev_io alarm; /* a timerfd: libev's own timers round up to a millisecond */
+    mono_ns alarm_at;
+};
+
+bool loop_init(struct loop *loop, struct log *log);
+/* Closes whatever connections remain. */
+void loop_fini(struct loop *loop);
+/* Runs until loop_stop(). */
+void loop_run(struct loop *loop);
+void loop_stop(struct loop *loop);
+
+/*
+ * Runs a chore at the end of this pass, once however often it is asked for. One that defers itself
+ * runs again in the next pass, which is how long work is done in slices. list_remove() on its link
+ * cancels it.
+ */
+void loop_defer(struct loop *loop, struct chore *chore);
+
+/* Brings `now` up to date, for a promise about time that a long pass must not blur. */
+static inline mono_ns loop_tick(struct loop *loop)
+{
+    if (!loop->has_virtual_time)
+        loop->now = clock_now();
+    return loop->now;
+}
