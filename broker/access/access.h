@@ -13,6 +13,7 @@ struct identity {
     mono_ns expires_at;      /* a token's expiry, or NEVER */
     char *evidence;          /* what access_review() needs to see that the proof still holds */
     enum proof proof;
+    bool is_local; /* it came to a loopback listener, and not through a proxy */
 };
 
 bool identity_copy(struct identity *to, const struct identity *from);
@@ -29,7 +30,7 @@ struct credentials {
 
 enum access_verdict {
     ACCESS_GRANTED,
-    ACCESS_PENDING,         /* a password is being checked on another thread */
+    ACCESS_PENDING,         /* a password or token is being checked on another thread */
     ACCESS_BAD_CREDENTIALS, /* something was presented, and it is wrong */
     ACCESS_NOT_AUTHORIZED,  /* nothing was presented, and nobody is admitted that way */
     ACCESS_BUSY,            /* too many checks are waiting, or memory ran out */

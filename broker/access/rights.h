@@ -3,6 +3,13 @@
 
 #include "broker/access/access.h"
 
+/* The role of every peer when there are no access rules, and that of one whose proof has lapsed. */
+extern const struct role role_with_all_rights, role_with_no_rights;
+
+/*
+ * A name stands for part of one level. If it is empty or holds `/`, `+` or `#`, a filter that uses
+ * it grants nothing, and denies everything from that level down.
+ */
 struct rights {
     const struct role *role;
     struct bytes client_id, user;
