@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 
+struct throttlers;
 struct weir_throttler;
 
 enum { THROTTLE_MAX_LIMITS = 8 };
@@ -17,6 +18,8 @@ struct throttle_spec {
     } limits[THROTTLE_MAX_LIMITS];
     uint64_t burst_ns;
     uint64_t buffer_bytes;
+    /* Wall time less monotonic time. A client's first spec sets its throttlers' clock by this. */
+    uint64_t clock_offset;
 };
 
 /* Opaque. NULL is a client that was never throttled, and every function accepts it. */
@@ -40,3 +43,17 @@ void throttle_charge(struct throttle *throttle, size_t bytes, mono_ns now);
  * little later, within the burst, so that several messages share one write.
  */
 mono_ns throttle_wake_at(const struct throttle *throttle, mono_ns ready_at, mono_ns now);
+
+/* Appends what the client has used, in a form that means the same on any machine. */
+void throttle_save(const struct throttle *throttle, mono_ns now, struct buf *out);
+
+enum throttle_restored { THROTTLE_RESTORED, THROTTLE_DAMAGED, THROTTLE_NO_MEMORY };
+
+/*
+ * Replaces *throttle with what throttle_save() wrote, or on failure changes nothing. The time in
+ * between counts as quiet, and a throttler that is not among `known` is left out. The limits are
+ * those that were saved, so call throttle_tune() next.
+ */
+enum throttle_restored throttle_restore(struct throttle **throttle, struct bytes saved,
+                                        const struct throttlers *known, mono_ns now,
+                                        uint64_t wall_now);
