@@ -1,0 +1,43 @@
+# Criterion tests. Another build.mk may add to UNIT_INPUTS, UNIT_LIBS, WIRE_INPUTS and WIRE_LIBS.
+
+BROKER ?=
+BROKER_LIBS ?=
+
+TEST_DEFINES := -DPROGRAM_FOLDER='"$(abspath $(BUILD))"' -DSOURCE_FOLDER='"$(CURDIR)"'
+TEST_LIBS := -lcriterion -lcurl -ljson-c -lssl -lcrypto -lm
+SUPPORT := $(BUILD)/obj/tests/support.a
+$(SUPPORT): $(call objects,tests/support)
+
+# Tests are not worth optimising; what they test is.
+$(BUILD)/obj/tests/%.o: override CFLAGS += -O0 -fno-lto $(TEST_DEFINES)
+
+unit_INPUTS := $(UNIT_INPUTS) $(BROKER) $(SUPPORT) $(LIB)
+unit_LIBS = $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
+wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIB)
+wire_LIBS = $(WIRE_LIBS) $(TEST_LIBS)
+
+# build/tests/unit.test holds every unit test, and build/tests/unit/NAME.test those of one file.
+define test_programs
+$(call program,tests/$(1).test,$(call objects,tests/$(1)) $($(1)_INPUTS) | $(BUILD)/tests/$(1),$$($(1)_LIBS))
+$(call program,tests/$(1)/%.test,$(BUILD)/obj/tests/$(1)/%.o $($(1)_INPUTS) | $(BUILD)/tests/$(1),$$($(1)_LIBS))
+$(BUILD)/tests/$(1):
+	@mkdir -p $$@
+endef
+$(foreach kind,unit wire,$(eval $(call test_programs,$(kind))))
+
+# Wire tests mostly wait, so more of them run at once than there are cores.
+TEST_JOBS ?= 6
+SUITE ?= unit wire
+NEEDS ?= $(if $(filter wire%,$(SUITE)),$(notdir $(PROGRAMS)))
+SUITE_PROGRAMS = $(SUITE:%=$(BUILD)/tests/%.test)
+
+.PHONY: test check
+test: ## Install what is missing; run every test, as released and under ASan and UBSan
+	@$(MAKE) -j$$(nproc) check VARIANT=release
+	@$(MAKE) -j$$(nproc) check VARIANT=sanitize
+
+check: $(SUITE_PROGRAMS) $(NEEDS:%=$(BUILD)/%) ## Run tests in one variant: [SUITE=wire/will] [ONLY='suite/test*'] [NEEDS=weir]
+	@for suite in $(SUITE_PROGRAMS); do \
+	    echo "RUN $$suite"; \
+	    tests/support/run-suite $$suite --jobs $(TEST_JOBS) $(if $(ONLY),--filter '$(ONLY)') || exit; \
+	done
