@@ -15,6 +15,9 @@ struct conn;
 struct listener;
 struct ssl_st;
 
+/* The `why` of an ordinary end. */
+#define CONN_PEER_CLOSED "the peer closed the connection"
+
 struct conn_handler {
     /* Returns how many bytes it used. The rest is offered again when more has arrived. */
     size_t (*input)(struct conn *conn, struct bytes in);
@@ -42,7 +45,12 @@ struct conn_framing {
     void (*free)(struct conn_framing *self);
 };
 
-enum { CONN_HEADROOM = 16, CONN_ADDRESS_SIZE = 64 };
+enum {
+    CONN_HEADROOM = 16,
+    CONN_ADDRESS_SIZE = 64,
+    CONN_READ_BYTES = 256 * 1024,  /* one connection's share of a pass */
+    CONN_BATCH_BYTES = 256 * 1024, /* and of a round of flushing */
+};
 
 enum conn_state {
     CONN_OPEN,
@@ -61,12 +69,16 @@ struct conn {
     struct conn_tls *tls;
     struct conn_framing *framing;
     struct buf partial; /* input that the handler has not used */
-    struct list link;   /* on loop.conns */
-    struct timer linger;
+    struct list link;   /* on loop.conns or loop.resumed */
+    struct conn_linger *linger;
+    size_t *account; /* see conn_charge_to() */
     const char *why_closed;
     ev_io io;
+    uint32_t charged_bytes;
     uint8_t state;
-    bool is_paused, has_held_input, keeps_little;
+    bool is_paused : 1, has_held_input : 1, keeps_little : 1;
+    bool has_ended : 1; /* the peer will send no more */
+    bool is_broken : 1; /* the peer will take no more, but what it sent is still read */
 };
 
 /* Takes over a non-blocking socket. The caller sets `handler` and `owner`. NULL closes `fd`. */
@@ -94,10 +106,20 @@ void conn_upgrade(struct conn *conn, const struct conn_handler *handler, void *o
 /* Keeps the kernel's unsent data and each batch small: what they hold cannot be conflated. */
 void conn_keep_little(struct conn *conn, bool little);
 
+/* The memory held for partial packets, in and out, and for the payloads that they borrow. */
+size_t conn_held_bytes(const struct conn *conn);
+/* From now on, keeps the connection's own buffers counted in *account. NULL ends that. */
+void conn_charge_to(struct conn *conn, size_t *account);
+
 /* "host:port" of the peer. Returns `text`. */
 const char *conn_peer(const struct conn *conn, char text[CONN_ADDRESS_SIZE]);
 /* The common name of the peer's verified certificate, for the caller to free; else NULL. */
 char *conn_certificate_name(const struct conn *conn);
+
+/* For the loop, on the connections of its lists `resumed`, `marked` and `closed`. */
+void conn_offer_held_input(struct conn *conn);
+void conn_flush(struct conn *conn);
+void conn_reap(struct conn *conn);
 
 static inline bool conn_is_open(const struct conn *conn)
 {

@@ -25,16 +25,20 @@ struct loop {
 
     struct list chores;
     struct list conns;
-    struct list marked; /* connections with something to send */
-    struct list closed; /* to be freed once no callback holds them */
-    size_t conn_count;
+    struct list resumed;          /* the other connections: they have unused input to offer again */
+    struct list marked;           /* connections with something to send */
+    struct list closed;           /* to be freed once no callback holds them */
+    size_t conn_count;            /* those that still have a handler */
+    size_t lingering;             /* and those that only wait for their peer to finish */
+    size_t max_conns;             /* that the descriptor limit has room for */
     uint64_t bytes_in, bytes_out; /* on sockets, since the start */
-    size_t unsent_bytes;          /* memory that connections hold for blocked sockets */
+    uint64_t bytes_in_flushed;    /* `bytes_in` at the last flush */
 
     /* Shared by all connections, which own a buffer only while a packet is partly in or out. */
     struct batch batch;
     struct batch_loan loans[BATCH_MAX_LOANS];
-    struct buf received, decrypted, encrypted;
+    struct buf input, ciphertext_in, ciphertext_out;
+    struct bio_method_st *tls_plumbing;
 
     bool has_virtual_time; /* the caller sets `now`, and no clock is read */
     ev_prepare before_wait;
@@ -45,11 +49,14 @@ struct loop {
 };
 
 bool loop_init(struct loop *loop, struct log *log);
-/* Closes whatever connections remain. */
+/* Closes whatever connections remain, with no last words. loop_fini() does so too. */
+void loop_close_all(struct loop *loop);
 void loop_fini(struct loop *loop);
 /* Runs until loop_stop(). */
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
+/* Sends what is marked without waiting for the end of the pass. It frees nothing. */
+void loop_flush(struct loop *loop);
 
 /*
  * Runs a chore at the end of this pass, once however often it is asked for. One that defers itself
