@@ -1,0 +1,91 @@
+#include "base/version.h"
+#include "tools/load/bench.h"
+#include "tools/load/demo.h"
+#include "tools/load/options.h"
+
+#include <openssl/ssl.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char *find_objection(const struct options *options, const struct endpoint *endpoint)
+{
+    const struct scheme *scheme = endpoint->scheme;
+    if (options->workload->needs_tls && !scheme->tls)
+        return "this workload needs a --url with TLS, such as mqtts://";
+    if (options->workload->needs_websocket && !scheme->websocket)
+        return "this workload needs a --url with ws:// or wss://";
+    if (scheme->protocol != ENDPOINT_MQTT && (options->user || options->shape.is_mqtt5))
+        return "MQTT 5 and --user need an MQTT broker";
+    if (options->command == COMMAND_DEMO)
+        return demo_objection(&options->shape);
+    return swarm_dialect(endpoint)->objection(&options->shape);
+}
+
+static int run(const struct options *options, const struct endpoint *endpoint)
+{
+    /* Left to choose, brokers pick ciphers of different cost. Every TLS 1.3 server has this one. */
+    if (endpoint->tls)
+        SSL_CTX_set_ciphersuites(endpoint->tls, "TLS_AES_128_GCM_SHA256");
+    struct log log = {.file = stderr, .level = LOG_LEVEL_INFO, .max_lines_per_second = UNLIMITED};
+    struct swarm settings = {endpoint, swarm_dialect(endpoint), &log, .timeout = options->timeout};
+    struct caller caller = {
+        .shape = &options->shape,
+        .user = options->user,
+        .password = getenv("WEIR_PASSWORD"),
+        .policy = options->policy,
+    };
+    struct traffic *traffic = traffic_new(settings, &caller);
+    if (!traffic)
+        return EXIT_FAILURE;
+
+    struct report report = {.workload = options->workload->name};
+    if (options->command == COMMAND_DEMO)
+        demo_run(traffic, stdout);
+    else
+        bench_run(traffic, (pid_t)options->pid, &report);
+    bool has_failed = traffic->swarm.has_failed;
+    traffic_free(traffic);
+    if (!has_failed && options->command == COMMAND_BENCH)
+        (options->is_json ? report_print_json : report_print_table)(&report, stdout);
+    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_command(const struct options *options, struct buf *error)
+{
+    if (options->command == COMMAND_HELP) {
+        options_print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (options->command == COMMAND_VERSION) {
+        puts("weir-load " WEIR_VERSION);
+        return EXIT_SUCCESS;
+    }
+    struct endpoint endpoint;
+    if (!endpoint_parse(&endpoint, options->url, error))
+        return EXIT_USAGE;
+    const char *objection = find_objection(options, &endpoint);
+    if (objection) {
+        buf_printf(error, "%s", objection);
+        return EXIT_USAGE;
+    }
+    int status =
+        endpoint_resolve(&endpoint, options->ca, error) ? run(options, &endpoint) : EXIT_FAILURE;
+    endpoint_fini(&endpoint);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    struct options options;
+    struct buf error = {0};
+    int status =
+        options_parse(&options, argc, argv, &error) ? run_command(&options, &error) : EXIT_USAGE;
+    if (error.len)
+        fprintf(stderr, "weir-load: %.*s\n%s", BYTES_ARG(buf_bytes(&error)),
+                status == EXIT_USAGE ? "See weir-load --help.\n" : "");
+    buf_fini(&error);
+    return fflush(stdout) ? EXIT_FAILURE : status;
+}
