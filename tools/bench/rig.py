@@ -1,0 +1,112 @@
+"""One measurement: a fresh broker on one core, and weir-load on another."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator
+
+from brokers import HOST, Broker, Site
+from workloads import Figures, Workload
+
+START_SECONDS = 10
+SPARE_SECONDS = 120  # for a run to connect and to drain
+
+
+class RunFailed(Exception):
+    pass
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def pinned(cpus: list[int], command: list[str]) -> list[str]:
+    return ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+def wait_until_listening(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) == 0:
+                return
+        time.sleep(0.005)
+    raise RunFailed(f"did not start: {last_line(log.read_text(errors='replace'))}")
+
+
+@contextmanager
+def serving(command: list[str], folder: Path, port: int) -> Iterator[int]:
+    """Gives the pid of a server that is listening."""
+    log = folder / "log"
+    with log.open("wb") as output, subprocess.Popen(
+        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+    ) as server:
+        try:
+            wait_until_listening(server, port, log)
+            yield server.pid
+        finally:
+            server.kill()
+
+
+class Rig:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.generator = build / "weir-load"
+        self.scratch = scratch
+        self.cpus = sorted(os.sched_getaffinity(0))[-2:]
+        self.cert = scratch / "server.pem"
+        self.key = scratch / "server.key"
+        request = (
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc"
+            f" -subj /CN=bench -addext subjectAltName=IP:{HOST}"
+        ).split()
+        files = ["-out", str(self.cert), "-keyout", str(self.key)]
+        subprocess.run(request + files, check=True, capture_output=True)
+
+    def cpus_for(self, workload: Workload, side: int) -> list[int]:
+        return self.cpus if workload.durable else [self.cpus[side]]
+
+    def generate(self, workload: Workload, flags: list[str]) -> Figures:
+        command = [str(self.generator), "bench", workload.name, "--json"]
+        command += ["--ca", str(self.cert), "--seconds", str(workload.seconds), *flags]
+        try:
+            run = subprocess.run(
+                pinned(self.cpus_for(workload, 0), command),
+                capture_output=True,
+                text=True,
+                timeout=2 * workload.seconds + SPARE_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise RunFailed("the run did not end") from None
+        if run.returncode:
+            raise RunFailed(run.stderr.strip() or f"weir-load gave {run.returncode}")
+        figures: Figures = json.loads(run.stdout)
+        del figures["workload"]
+        return figures
+
+    def measure(
+        self, broker: Broker, program: str, workload: Workload, flags: list[str]
+    ) -> Figures:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as name:
+            folder = Path(name)
+            site = Site(workload, free_port(), folder / "data", self.cert, self.key)
+            site.data.mkdir(mode=0o700)
+            config = folder / "config"
+            config.write_text("\n".join(broker.config(site)) + "\n")
+            command = [program, *broker.config_flags, str(config)]
+            command = pinned(self.cpus_for(workload, -1), command)
+            with serving(command, folder, site.port) as pid:
+                target = ["--url", broker.url(site), "--pid", str(pid)]
+                figures = self.generate(workload, target + flags)
+            if workload.durable and not any(site.data.iterdir()):
+                raise RunFailed("it acknowledged messages but wrote nothing to disk")
+            return figures
