@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "broker/config/policy.h"
+#include "throttle/throttlers.h"
 
 #include <sys/socket.h>
 
@@ -90,6 +91,7 @@ struct config {
     const struct role *anonymous;       /* NULL if not set */
     bool has_access_rules;              /* any of roles, users, tokens, anonymous or client_ca */
     struct strings plugins;
+    struct throttlers throttlers; /* the built-in ones, then those of `plugins` */
 };
 
 /*
@@ -98,6 +100,7 @@ struct config {
  */
 struct config *config_load(const char *path, struct buf *error);
 /* The same for text in memory; `path` is for messages and for relative paths. */
+/* It opens no file: `plugins` are listed but not loaded. */
 struct config *config_parse(struct bytes text, const char *path, struct buf *error);
 void config_free(struct config *config);
 

@@ -1,0 +1,110 @@
+#include "settings/yaml_text.h"
+
+static bool is_one_of(uint8_t c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+static bool is_before(const struct yaml_cursor *cursor, yaml_mark_t mark)
+{
+    return cursor->character < mark.index && cursor->byte < cursor->text.len;
+}
+
+static void step(struct yaml_cursor *cursor)
+{
+    uint8_t c = cursor->text.data[cursor->byte++];
+    while (cursor->byte < cursor->text.len && (cursor->text.data[cursor->byte] & 0xc0) == 0x80)
+        cursor->byte++;
+    cursor->character++;
+    cursor->line += c == '\n';
+    if (!is_one_of(c, " \t"))
+        cursor->line_has_content = !is_one_of(c, "\r\n");
+}
+
+/* Whether what follows a `#` reads as the rest of a list rather than as a remark. */
+static bool is_bare(struct bytes after)
+{
+    size_t spaces = 0;
+    while (spaces < after.len && is_one_of(after.data[spaces], " \t"))
+        spaces++;
+    return spaces == after.len || is_one_of(after.data[spaces], spaces ? "\r\n,]}#" : "\r\n,]}");
+}
+
+struct yaml_comments yaml_cursor_pass(struct yaml_cursor *cursor, const yaml_event_t *event,
+                                      bool is_in_brackets)
+{
+    struct yaml_comments comments = {0};
+    bool is_in_comment = false;
+    for (; is_before(cursor, event->start_mark); step(cursor)) {
+        uint8_t c = cursor->text.data[cursor->byte];
+        if (c == '#' && !is_in_comment) {
+            if (!comments.first)
+                comments.first = cursor->line;
+            if (!comments.first_bare && (is_in_brackets || cursor->line_has_content) &&
+                is_bare(bytes_skip(cursor->text, cursor->byte + 1)))
+                comments.first_bare = cursor->line;
+        }
+        is_in_comment = c == '#' || (is_in_comment && !is_one_of(c, "\r\n"));
+    }
+    while (is_before(cursor, event->end_mark))
+        step(cursor);
+    return comments;
+}
+
+static struct bytes line_at(struct bytes text, size_t index)
+{
+    for (;; index--) {
+        const uint8_t *end = memchr(text.data, '\n', text.len);
+        size_t len = end ? (size_t)(end - text.data) : text.len;
+        if (!index || !end)
+            return bytes_of(text.data, index ? 0 : len);
+        text = bytes_skip(text, len + 1);
+    }
+}
+
+static const char *advice_for(struct bytes line)
+{
+    static const char hash[] = "an unquoted # starts a comment, so write \"#\"";
+    static const struct {
+        const char *sign, *advice;
+    } causes[] = {
+        {"[#", hash},
+        {",#", hash},
+        {" #]", hash},
+        {" #}", hash},
+        {" #,", hash},
+        {" # ]", hash},
+        {"\t", "indent with spaces, not tabs"},
+        {"${", "inside brackets, put a value with ${NAME} in quotes"},
+        {" *", "put a value that starts with * in quotes"},
+        {" %", "put a value that starts with % in quotes"},
+        {"[%", "put a value that starts with % in quotes"},
+        {": [::", "put an IPv6 address in quotes"},
+    };
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (memmem(line.data, line.len, causes[i].sign, strlen(causes[i].sign)))
+            return causes[i].advice;
+    return NULL;
+}
+
+bool yaml_report_error(struct reader *reader, const yaml_parser_t *parser, struct bytes text)
+{
+    if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
+        return reader_fail(reader, 0, "out of memory");
+    if (parser->error == YAML_READER_ERROR) {
+        unsigned line = 1;
+        for (size_t i = 0; i < min_u64(parser->problem_offset, text.len); i++)
+            line += text.data[i] == '\n';
+        return reader_fail(reader, line, "%s; save the file as UTF-8 text", parser->problem);
+    }
+    /* A bracket that never closes is noticed late, so look first at where it opened. */
+    size_t line = parser->problem_mark.line;
+    size_t opened = parser->context ? parser->context_mark.line : line;
+    bool is_unclosed = parser->context && !strstr(parser->context, "block");
+    if (is_unclosed && (advice_for(line_at(text, opened)) || !advice_for(line_at(text, line))))
+        line = opened;
+    const char *advice = advice_for(line_at(text, line));
+    return reader_fail(reader, (unsigned)line + 1, "not valid YAML: %s%s%s; %s", parser->problem,
+                       parser->context ? " " : "", parser->context ? parser->context : "",
+                       advice ? advice : "check the indentation, quotes and brackets");
+}
