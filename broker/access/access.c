@@ -92,6 +92,16 @@ void access_use(struct access *access, const struct config *config, struct acces
     access->keys = keys;
 }
 
+bool access_has_rules(const struct access *access)
+{
+    return access->config->has_access_rules;
+}
+
+const char *access_cookie_name(const struct access *access)
+{
+    return access->config->tokens ? access->config->tokens->cookie : NULL;
+}
+
 /* The role of a peer that proves nothing, or NULL. */
 static const struct role *role_without_proof(const struct config *config, bool is_local)
 {

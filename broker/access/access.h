@@ -56,6 +56,10 @@ void access_free(struct access *access);
 /* Puts a config in force, before first use and on a reload. Takes `keys`, and cannot fail. */
 void access_use(struct access *access, const struct config *config, struct access_keys *keys);
 
+bool access_has_rules(const struct access *access);
+/* The cookie that may hold a token; NULL if tokens are not accepted. */
+const char *access_cookie_name(const struct access *access);
+
 /* If the answer is pending, `done` is called later, on the loop, with the final one. */
 struct access_answer access_check(struct access *access, const struct credentials *credentials,
                                   access_done *done, void *context);
