@@ -39,6 +39,7 @@ struct peer {
     struct timer deadline;
     uint64_t progress; /* what had been read, or was left to write, when the deadline was set */
     bool is_one_too_many;
+    bool is_done; /* its last response is on the way out */
 };
 
 struct exchange {

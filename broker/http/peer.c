@@ -85,8 +85,8 @@ static void read_body(struct exchange *exchange, struct bytes in, size_t *used)
 static size_t on_input(struct conn *conn, struct bytes in)
 {
     struct peer *peer = conn->owner;
-    if (!in.len)
-        return 0;
+    if (!in.len || peer->is_done)
+        return in.len;
     if (!peer->exchange && !exchange_open(peer)) {
         conn_abort(conn, "out of memory");
         return in.len;
@@ -107,6 +107,8 @@ static void on_fill(struct conn *conn, struct batch *batch, size_t budget)
 {
     struct peer *peer = conn->owner;
     struct exchange *exchange = peer->exchange;
+    if (peer->is_done) /* being asked again means that the socket has taken it all */
+        conn_close(conn);
     if (!exchange || !response_fill(exchange, batch, budget))
         return;
     if (exchange->stage == STAGE_UPGRADING) {
@@ -116,20 +118,24 @@ static void on_fill(struct conn *conn, struct batch *batch, size_t budget)
             conn_abort(conn, "the WebSocket could not be taken on");
         return;
     }
-    bool keeps_alive = exchange->keeps_alive;
+    peer->is_done = !exchange->keeps_alive;
     exchange_free(peer);
     peer->progress = UINT64_MAX;
     peer_allow_time(peer, peer_limits(peer)->http_idle_timeout);
-    if (keeps_alive)
-        conn_resume(conn);
-    else
-        conn_close(conn);
+    conn_resume(conn);
+    if (peer->is_done)
+        conn_mark(conn);
 }
 
 static void on_closed(struct conn *conn, const char *why)
 {
     (void)why;
-    peer_free(conn->owner);
+    struct peer *peer = conn->owner;
+    /* With no chunks, only a reset tells a cut body from a whole one. */
+    if (peer->exchange && peer->exchange->source && exchange_is_http_1_0(peer->exchange))
+        setsockopt(conn->io.fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                   sizeof(struct linger));
+    peer_free(peer);
 }
 
 /* Nothing is asked of the peer but to read what it was sent, and then to ask for more. */
