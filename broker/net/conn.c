@@ -287,8 +287,8 @@ static void on_ready(struct ev_loop *ev, ev_io *io, int events)
     }
     if (events & EV_READ && !conn_is_open(conn))
         discard_input(conn);
-    else if (events & EV_READ && !conn->why_closed)
-        read_input(conn);
+    else if (events & EV_READ && !conn->why_closed && !conn->has_held_input)
+        read_input(conn); /* held input goes first, or pausing often would let it pile up */
     if (has_drained(conn))
         conn_abort(conn, NULL);
     update_account(conn);
