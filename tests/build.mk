@@ -33,8 +33,9 @@ SUITE_PROGRAMS = $(SUITE:%=$(BUILD)/tests/%.test)
 
 .PHONY: test check
 test: ## Install what is missing; run every test, as released and under ASan and UBSan
-	@$(MAKE) -j$$(nproc) check VARIANT=release
-	@$(MAKE) -j$$(nproc) check VARIANT=sanitize
+	@$(INSTALL_PACKAGES) build test
+	@$(MAKE) $(PARALLEL) check VARIANT=release
+	@$(MAKE) $(PARALLEL) check VARIANT=sanitize
 
 check: $(SUITE_PROGRAMS) $(NEEDS:%=$(BUILD)/%) ## Run tests in one variant: [SUITE=wire/will] [ONLY='suite/test*'] [NEEDS=weir]
 	@for suite in $(SUITE_PROGRAMS); do \
