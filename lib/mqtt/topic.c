@@ -47,8 +47,11 @@ bool topic_covers(struct bytes filter, struct bytes name_or_filter)
     while (topic_next_level(&outer, &wide)) {
         if (topic_level_is(wide, '#'))
             return true;
-        if (!topic_next_level(&inner, &narrow) || topic_level_is(narrow, '#'))
+        if (!topic_next_level(&inner, &narrow))
             return false;
+        if (topic_level_is(narrow, '#')) /* "#" and "/#" have no parent, so "+/#" will do */
+            return name_or_filter.len <= 2 && topic_level_is(wide, '+') &&
+                   topic_level_is(outer.rest, '#');
         if (!topic_level_is(wide, '+') && !bytes_equal(wide, narrow))
             return false;
     }
@@ -64,8 +67,8 @@ bool topic_overlaps(struct bytes a, struct bytes b)
         struct bytes a_level = {0}, b_level = {0};
         bool a_goes_on = topic_next_level(&a_levels, &a_level);
         bool b_goes_on = topic_next_level(&b_levels, &b_level);
-        if (topic_level_is(a_level, '#') || topic_level_is(b_level, '#'))
-            return true;
+        if (topic_level_is(a_level, '#') || topic_level_is(b_level, '#')) /* "/#" has no parent */
+            return (a_goes_on && b_goes_on) || !bytes_equal(a_goes_on ? a : b, BYTES("/#"));
         if (!a_goes_on || !b_goes_on)
             return a_goes_on == b_goes_on;
         if (!topic_level_is(a_level, '+') && !topic_level_is(b_level, '+') &&
