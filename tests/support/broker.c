@@ -43,6 +43,7 @@ void broker_restart(struct broker *broker)
 struct broker *broker_start_with(struct broker_options options)
 {
     struct broker *broker = scratch_alloc(sizeof *broker);
+    options.version = options.version ? options.version : MQTT_V5;
     broker->options = options;
     broker->folder = options.folder ? options.folder : scratch_folder();
     if (options.tls)

@@ -1,6 +1,7 @@
 /* A real broker, in a folder of its own, on free loopback ports. */
 #pragma once
 
+#include "mqtt/packet.h"
 #include "tests/support/process.h"
 
 /* The listeners of a config that names none. The last two come with `.tls = true`. */
@@ -11,6 +12,7 @@ struct broker_options {
     bool tls;           /* makes the files of certificates_make() in the folder */
     const char *folder; /* for a test that puts files there first */
     const char *const *env;
+    enum mqtt_version version; /* for clients that name none; MQTT_V5 by default */
     unsigned max_descriptors, soft_descriptors;
 };
 

@@ -12,7 +12,7 @@ static void drop_at_exit(int status, void *client)
 
 struct client *client_open_with(struct broker *broker, struct client_options options)
 {
-    options.version = options.version ? options.version : MQTT_V5;
+    options.version = options.version ? options.version : broker->options.version;
     if (options.tls && !options.listener)
         options.listener = LISTENER_MQTT_TLS;
     struct client *client = scratch_alloc(sizeof *client);
@@ -107,6 +107,14 @@ void send_bytes(struct client *client, struct bytes bytes)
 {
     cr_assert(stream_write(&client->stream, bytes), "%s: the broker has closed the connection",
               client->options.id);
+}
+
+void send_together(struct client *client, struct bytes first, struct bytes second)
+{
+    struct buf both = {0};
+    buf_append(&both, first);
+    buf_append(&both, second);
+    send_bytes(client, scratch_take(&both));
 }
 
 static struct received *read_packet(struct client *client)

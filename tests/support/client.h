@@ -22,7 +22,7 @@ struct message {
 
 struct client_options {
     const char *id;
-    enum mqtt_version version; /* MQTT_V5 by default */
+    enum mqtt_version version; /* the broker's `version` by default */
     bool resume;               /* clears Clean Start */
     bool persistent;           /* resumes, and asks that the session never expire */
     uint16_t keepalive_seconds;
@@ -71,6 +71,8 @@ struct bytes connect_bytes(const struct client *client);
 struct bytes message_bytes(struct client *client, struct message *message);
 
 void send_bytes(struct client *client, struct bytes bytes);
+/* In one write. */
+void send_together(struct client *client, struct bytes first, struct bytes second);
 /* send_packet(client, MQTT_PUBREL, .ack = {.packet_id = 7}) */
 #define send_packet(client, ...) \
     send_bytes(client, packet_bytes(client, (struct mqtt_packet){.type = __VA_ARGS__}))
