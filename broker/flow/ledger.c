@@ -1,0 +1,147 @@
+#include "broker/flow/ledger.h"
+
+#include "broker/flow/gate.h"
+
+void ledger_charge_entry(struct flow *flow, const struct ring_entry *entry, int sign)
+{
+    if (entry->kind == ENTRY_SLOT) {
+        flow->slot_count += (uint32_t)sign;
+        flow->queued += (uint32_t)sign * ledger_owed(entry);
+        flow->bytes += (uint64_t)((int64_t)sign * FLOW_SLOT_BYTES);
+    } else if (entry_is_fed(entry)) {
+        flow->fed_count += (uint32_t)sign;
+        flow->queued += (uint32_t)sign;
+    } else if (entry->kind == ENTRY_MESSAGE) {
+        ledger_charge(flow, entry->msg, entry->grant, sign);
+    }
+}
+
+void ledger_enter(struct flow *flow, const struct ring_entry *entry)
+{
+    ledger_charge_entry(flow, entry, 1);
+    if (entry->kind == ENTRY_MESSAGE)
+        msg_ref(entry->msg);
+    else
+        entry->cell->refs++;
+}
+
+void ledger_strike(struct flow *flow, struct ring_entry *entry, uint64_t *outcome)
+{
+    if (entry->kind == ENTRY_SLOT)
+        ledger_settle(flow, entry);
+    if (outcome)
+        *outcome += ledger_owed(entry);
+    ledger_charge_entry(flow, entry, -1);
+    if (entry->kind == ENTRY_MESSAGE) {
+        msg_unref(entry->msg);
+        return;
+    }
+    if (entry->cell->topic)
+        flow->flows->slot_left(flow, entry->cell);
+    cell_unref(entry->cell);
+}
+
+void ledger_settle(struct flow *flow, struct ring_entry *slot)
+{
+    const struct cell *cell = slot->cell;
+    uint32_t fresh = (cell->count - slot->tag) & ENTRY_TAG_MASK;
+    if (fresh) {
+        unsigned owed = ledger_owed(slot);
+        bool wants_reliable = slot->grant.qos && cell->reliable;
+        slot->owes_reliable =
+            wants_reliable && (slot->owes_reliable || cell->count - cell->reliable_at < fresh);
+        slot->owes_casual = !(wants_reliable && cell->reliable_at == cell->count);
+        slot->tag = cell->count & ENTRY_TAG_MASK;
+        flow->counters.matched += fresh;
+        flow->counters.conflated += fresh + owed - ledger_owed(slot);
+        flow->queued += ledger_owed(slot) - owed;
+    }
+    if (slot->owes_casual && !flow_is_online(flow)) {
+        slot->owes_casual = false;
+        flow->queued--;
+        flow->counters.dropped++;
+    }
+}
+
+static uint64_t share_of(uint64_t limit, uint64_t percent)
+{
+    return limit == UNLIMITED ? limit : limit / 100 * percent + limit % 100 * percent / 100;
+}
+
+bool ledger_is_above(const struct flow *flow, uint64_t percent)
+{
+    const struct queue_policy *limits = flow->limits;
+    /* Disconnecting would not shorten a stored backlog, so that does not count towards it. */
+    uint64_t messages = flow->queued - flow->fed_count -
+                        (limits->overflow == OVERFLOW_DISCONNECT ? flow->stored_count : 0);
+    uint64_t max_bytes = flow_is_online(flow) ? limits->max_bytes : limits->max_stored_bytes;
+    return flow->bytes > share_of(max_bytes, percent) ||
+           flow->stored_bytes > share_of(limits->max_stored_bytes, percent) ||
+           messages > share_of(limits->max_messages, percent);
+}
+
+static void review_marks(struct flow *flow)
+{
+    const struct queue_policy *limits = flow->limits;
+    if (flow->is_high) {
+        flow->is_high = ledger_is_above(flow, limits->low_mark);
+        if (!flow->is_high)
+            flow->ops->report(flow, FLOW_PASSED_LOW_MARK);
+    } else if (flow->queued && ledger_is_above(flow, limits->high_mark)) {
+        flow->is_high = true;
+        flow->ops->report(flow, FLOW_PASSED_HIGH_MARK);
+    }
+}
+
+void ledger_set_quick_room(struct flow *flow)
+{
+    flow->quick_len = 0;
+    if (flow->state == FLOW_IDLE || flow->state == FLOW_OFFLINE || flow->is_cut)
+        return;
+    const struct queue_policy *limits = flow->limits;
+    uint64_t percent = flow->is_high ? 100 : limits->high_mark;
+    uint64_t messages = share_of(limits->max_messages, percent);
+    uint64_t room = messages - min_u64(messages, flow->queued);
+    flow->quick_len =
+        flow->queue.len + (uint32_t)min_u64(room, flow->queue.capacity - flow->queue.len);
+    flow->quick_bytes = share_of(limits->max_bytes, percent);
+}
+
+void ledger_review(struct flow *flow)
+{
+    review_marks(flow);
+    ledger_set_quick_room(flow);
+}
+
+struct ring *ledger_next_ring(struct flow *flow, struct ring *ring)
+{
+    if (!ring)
+        return &flow->queue;
+    if (!flow->shaping || ring == &flow->shaping->urgent)
+        return NULL;
+    struct gate *gate = ring == &flow->queue ? flow->shaping->gates
+                                             : CONTAINER_OF(ring, struct gate, parked)->hh.next;
+    return gate ? &gate->parked : &flow->shaping->urgent;
+}
+
+void ledger_sift_ring(struct flow *flow, struct ring *ring, ledger_sieve *keeps, void *context)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < ring->len; i++)
+        if (keeps(flow, ring_at(ring, i), context))
+            *ring_at(ring, kept++) = *ring_at(ring, i);
+    ring->len = kept;
+}
+
+void ledger_sift(struct flow *flow, ledger_sieve *keeps, void *context)
+{
+    for (struct ring *ring = NULL; (ring = ledger_next_ring(flow, ring));)
+        ledger_sift_ring(flow, ring, keeps, context);
+}
+
+struct bytes ledger_topic(const struct ring_entry *entry)
+{
+    if (entry->kind == ENTRY_TICKET)
+        return gate_topic(entry->gate);
+    return msg_topic(entry->kind == ENTRY_SLOT ? entry->cell->newest : entry->msg);
+}
