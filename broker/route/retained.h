@@ -1,0 +1,41 @@
+/* The retained message of each topic. */
+#pragma once
+
+#include "broker/flow/flow.h"
+#include "broker/route/tree.h"
+
+struct retained_node {
+    struct node node;
+    struct msg *msg;
+    struct retained_expiry *expiry;
+    struct replay *replays; /* whose filters start with this path, oldest first */
+    uint64_t born;          /* orders siblings */
+    uint64_t published;     /* the newest replay that had begun at the topic's last publish */
+};
+
+struct retained {
+    struct tree tree;
+    struct flows *flows;
+    size_t count;
+    size_t message_memory; /* a retained message counts here, and not against max_queued_bytes */
+    uint64_t last_born, last_replay;
+    size_t replay_count;
+};
+
+bool retained_init(struct retained *retained, struct flows *flows);
+void retained_fini(struct retained *retained);
+
+/* Whether keeping `msg` would stay within `max_bytes`. Making room always does. */
+bool retained_has_room(const struct retained *retained, const struct msg *msg, uint64_t max_bytes);
+/* Replaces the topic's message, or with an empty payload removes it. False if memory runs out. */
+bool retained_keep(struct retained *retained, struct msg *msg);
+
+static inline size_t retained_memory(const struct retained *retained)
+{
+    return retained->message_memory + retained->tree.memory;
+}
+
+static inline struct retained_node *retained_node_of(struct node *node)
+{
+    return (struct retained_node *)node;
+}

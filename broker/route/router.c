@@ -1,0 +1,160 @@
+#include "broker/route/router.h"
+
+#include "broker/route/replay.h"
+#include "broker/route/share.h"
+#include "broker/route/slots.h"
+#include "broker/route/waiting.h"
+
+bool router_init(struct router *router, struct timers *timers, const mono_ns *now)
+{
+    *router = (struct router){
+        .flows = {.timers = timers, .now = now, .slot_left = slots_unmark},
+        .generation = 1,
+    };
+    list_init(&router->flows.all);
+    list_init(&router->topic_ages);
+    return tree_init(&router->filters, sizeof(struct filter_node)) &&
+           retained_init(&router->retained, &router->flows);
+}
+
+void router_fini(struct router *router)
+{
+    topics_clear(router);
+    retained_fini(&router->retained);
+    tree_fini(&router->filters);
+    buf_fini(&router->matched);
+    buf_fini(&router->merged);
+    buf_fini(&router->path);
+    ASSERT(!router->flows.memory);
+}
+
+struct routing {
+    struct router *router;
+    struct topic *topic;
+    struct msg *msg;
+    struct subscriber *origin;
+    struct cell *cell; /* once some subscriber has needed a slot */
+    bool has_failed;
+};
+
+/* A subscriber that other links may lead to as well. It is served after all of them are seen. */
+struct merged {
+    struct subscriber *subscriber;
+    struct grant grant;
+    bool is_conflated, is_priority;
+};
+
+static void serve(struct routing *routing, struct merged to)
+{
+    struct flow *flow = &to.subscriber->flow;
+    if (!to.is_conflated) {
+        flow_push(flow, routing->msg, to.grant, to.is_priority);
+        return;
+    }
+    if (!routing->cell)
+        routing->cell = slots_cell(routing->router, routing->topic, routing->msg);
+    if (routing->cell)
+        flow_push_slot(flow, routing->cell, to.grant, to.is_priority);
+    else
+        flow_cut(flow, FLOW_OUT_OF_MEMORY);
+}
+
+static void serve_or_merge(struct routing *routing, const struct link *link,
+                           const struct member *member)
+{
+    struct subscriber *subscriber = member->subscriber;
+    struct buf *merged = &routing->router->merged;
+    struct merged to = {subscriber, member->grant, link->is_conflated && routing->msg->may_conflate,
+                        link->is_priority};
+    if (routing->topic->link_count == 1 || subscriber->subscription_count == 1) {
+        serve(routing, to);
+    } else if (subscriber->merge_index) {
+        struct merged *earlier = (struct merged *)merged->data + subscriber->merge_index - 1;
+        earlier->grant = grant_merge(earlier->grant, member->grant);
+    } else {
+        buf_append(merged, bytes_of(&to, sizeof to));
+        subscriber->merge_index = merged->failed ? 0 : (uint32_t)(merged->len / sizeof to);
+    }
+}
+
+static void serve_merged(struct routing *routing)
+{
+    struct buf *merged = &routing->router->merged;
+    for (size_t i = 0; i < merged->len / sizeof(struct merged); i++) {
+        struct merged to = ((struct merged *)merged->data)[i];
+        to.subscriber->merge_index = 0;
+        if (to.is_conflated) /* on the links that passed it over, too */
+            slots_mark(routing->topic, to.subscriber, &(struct grant){0});
+        serve(routing, to);
+    }
+    routing->has_failed |= merged->failed;
+    buf_clear(merged);
+}
+
+static bool is_due(const struct routing *routing, const struct group *group,
+                   const struct member *member)
+{
+    return !(member->no_local && member->subscriber == routing->origin) &&
+           (member->grant.qos || !group->is_offline);
+}
+
+static void offer_slots(struct routing *routing, struct link *link)
+{
+    const struct group *group = link->group;
+    for (uint32_t i = 0; (i = waiting_next_unmarked(link, i)) < group->count; i++) {
+        const struct member *member = &group->members[i];
+        if (!is_due(routing, group, member))
+            continue;
+        if (waiting_mark(link, i))
+            serve_or_merge(routing, link, member);
+        else
+            flow_cut(&member->subscriber->flow, FLOW_OUT_OF_MEMORY);
+    }
+}
+
+static void fan_out(struct routing *routing, const struct link *link)
+{
+    const struct group *group = link->group;
+    const struct member *member = group->members, *end = member + group->count;
+    const bool may_overlap = routing->topic->link_count > 1, is_priority = link->is_priority;
+    const bool has_exceptions = group->is_offline;
+    struct msg *msg = routing->msg;
+    for (; member < end; member++) {
+        if (UNLIKELY(member->no_local || has_exceptions) && !is_due(routing, group, member))
+            continue;
+        if (may_overlap && member->subscriber->subscription_count > 1)
+            serve_or_merge(routing, link, member);
+        else
+            flow_push(&member->subscriber->flow, msg, member->grant, is_priority);
+    }
+}
+
+bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin)
+{
+    struct topic passing;
+    struct topic *topic = topics_get(router, msg_topic(msg), &passing);
+    if (UNLIKELY(!topic))
+        return false;
+    if (UNLIKELY(router->retained.replay_count))
+        replay_make_way(&router->retained, msg, origin ? &origin->flow : NULL);
+    if (!list_is_empty(&topic->cells))
+        slots_update(router, topic, msg, origin);
+
+    struct routing routing = {router, topic, msg, origin, NULL, false};
+    for (size_t i = 0; i < topic->link_count; i++) {
+        struct link *link = &topic->links[i];
+        if (!link->group->count || (link->group->is_offline && !msg->qos))
+            continue;
+        if (link->group->is_shared)
+            share_deliver(group_share(link->group), msg);
+        else if (link->is_conflated && msg->may_conflate)
+            offer_slots(&routing, link);
+        else
+            fan_out(&routing, link);
+    }
+    if (topic->link_count > 1)
+        serve_merged(&routing);
+    if (routing.cell)
+        cell_unref(routing.cell);
+    return !routing.has_failed;
+}

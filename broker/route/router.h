@@ -1,0 +1,58 @@
+/*
+ * From a published message to the queues that are due it.
+ *
+ *     topic --link--> group --member--> subscriber (its flow)
+ *       |      \--> which members already have a slot for this topic
+ *       \--> open cells
+ *
+ * A group is the subscribers to one filter whose rules are the same, so a topic is judged once for
+ * all of them, and joining or leaving a group disturbs no topic.
+ */
+#pragma once
+
+#include "broker/flow/flow.h"
+#include "broker/route/retained.h"
+
+struct subscriber {
+    struct flow flow;
+    void *subscriptions; /* a tsearch() tree */
+    uint32_t subscription_count;
+    uint32_t merge_index; /* during a publish: 1 + its place in router.merged, or 0 */
+};
+
+struct router {
+    struct flows flows;
+    struct tree filters;
+    struct retained retained;
+
+    struct topic *topics;   /* a cache, by name */
+    struct list topic_ages; /* the same, oldest first */
+    size_t topic_memory;
+    uint64_t generation; /* goes up with each new wildcard group: older links are incomplete */
+    uint32_t misses;
+
+    struct share *shares; /* by id */
+    uint32_t last_share_id;
+
+    struct buf matched, merged, path; /* scratch */
+};
+
+bool router_init(struct router *router, struct timers *timers, const mono_ns *now);
+/* Every subscriber must have gone. */
+void router_fini(struct router *router);
+
+/*
+ * Queues `msg` for everyone who is due it; it does not retain it. `origin` may be NULL. Returns
+ * false if memory ran out before all were reached.
+ */
+bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin);
+
+static inline struct subscriber *subscriber_of(struct flow *flow)
+{
+    return CONTAINER_OF(flow, struct subscriber, flow);
+}
+
+static inline struct router *router_of(const struct subscriber *subscriber)
+{
+    return CONTAINER_OF(subscriber->flow.flows, struct router, flows);
+}

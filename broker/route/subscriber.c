@@ -1,0 +1,232 @@
+#include "broker/route/subscriber.h"
+
+#include "broker/flow/resort.h"
+#include "broker/route/replay.h"
+#include "broker/route/share.h"
+#include "broker/route/slots.h"
+#include "mqtt/topic.h"
+
+#include <search.h>
+
+static struct member *member_of(const struct subscription *subscription)
+{
+    return &subscription->group->members[subscription->index];
+}
+
+static struct subscription *find(const struct subscriber *subscriber, struct bytes text)
+{
+    struct bytes share_name, filter;
+    topic_split_share(text, &share_name, &filter);
+    struct filter_node *node = (void *)tree_find(&router_of(subscriber)->filters, filter);
+    const void *key =
+        node && share_name.len ? group_find(node, subscriber, share_name) : (void *)node;
+    return key ? subscription_find(subscriber, key) : NULL;
+}
+
+bool subscriber_has(const struct subscriber *subscriber, struct bytes filter)
+{
+    return find(subscriber, filter) != NULL;
+}
+
+static bool create(struct member member, struct bytes text)
+{
+    struct subscriber *subscriber = member.subscriber;
+    struct router *router = router_of(subscriber);
+    struct bytes share_name, filter;
+    topic_split_share(text, &share_name, &filter);
+    struct subscription *subscription = calloc(1, sizeof *subscription);
+    struct node *node = subscription ? tree_hold(&router->filters, filter) : NULL;
+    bool has_joined = node && group_join((void *)node, share_name, member, subscription);
+    if (node)
+        tree_release(&router->filters, node);
+    if (!has_joined || !tsearch(subscription, &subscriber->subscriptions, subscription_compare)) {
+        if (has_joined)
+            group_leave(router, subscription->group, subscription->index);
+        free(subscription);
+        return false;
+    }
+    if (share_name.len)
+        group_reseat(group_share(subscription->group), subscription->index);
+    subscriber->subscription_count++;
+    return true;
+}
+
+enum subscribed subscriber_add(struct subscriber *subscriber, struct bytes filter,
+                               struct subscription_options options)
+{
+    struct member member = {subscriber, options.grant, options.no_local};
+    bool concerns_slots = slots_depend_on(subscriber, filter);
+    struct subscription *existing = find(subscriber, filter);
+    if (existing)
+        *member_of(existing) = member;
+    else if (!create(member, filter))
+        return SUBSCRIBE_FAILED;
+    if (concerns_slots)
+        slots_review(subscriber, filter);
+    return existing ? SUBSCRIBED_AGAIN : SUBSCRIBED_NEW;
+}
+
+static void destroy(struct subscriber *subscriber, struct subscription *subscription)
+{
+    replay_stop(subscription->replay);
+    tdelete(subscription, &subscriber->subscriptions, subscription_compare);
+    group_leave(router_of(subscriber), subscription->group, subscription->index);
+    subscriber->subscription_count--;
+    free(subscription);
+}
+
+bool subscriber_remove(struct subscriber *subscriber, struct bytes filter)
+{
+    struct subscription *subscription = find(subscriber, filter);
+    if (!subscription)
+        return false;
+    bool concerns_slots = slots_depend_on(subscriber, filter);
+    destroy(subscriber, subscription);
+    if (concerns_slots)
+        slots_review(subscriber, filter);
+    return true;
+}
+
+void subscriber_send_retained(struct subscriber *subscriber, struct bytes filter)
+{
+    struct subscription *subscription = find(subscriber, filter);
+    replay_stop(subscription->replay);
+    if (!replay_start(&router_of(subscriber)->retained, &subscriber->flow, filter,
+                      member_of(subscription)->grant, &subscription->replay))
+        flow_cut(&subscriber->flow, FLOW_OUT_OF_MEMORY);
+}
+
+size_t subscriber_filter_memory(const struct router *router, struct bytes filter)
+{
+    return sizeof(struct subscription) + sizeof(struct group) +
+           tree_path_memory(&router->filters, filter);
+}
+
+void subscriber_init(struct subscriber *subscriber, struct router *router,
+                     const struct flow_ops *ops, const struct queue_policy *limits)
+{
+    *subscriber = (struct subscriber){0};
+    flow_init(&subscriber->flow, &router->flows, ops, limits);
+}
+
+static void hand_on(struct flow *flow, const struct ring_entry *entry)
+{
+    if (entry_share(entry))
+        share_hand_on(router_of(subscriber_of(flow)), entry_share(entry), entry->msg);
+}
+
+void subscriber_unsubscribe_all(struct subscriber *subscriber)
+{
+    while (subscriber->subscriptions)
+        destroy(subscriber, *(struct subscription **)subscriber->subscriptions);
+}
+
+void subscriber_fini(struct subscriber *subscriber)
+{
+    subscriber_unsubscribe_all(subscriber);
+    flow_clear(&subscriber->flow, hand_on);
+    flow_fini(&subscriber->flow);
+}
+
+static struct subscription *visited(const void *node, VISIT order)
+{
+    return order == postorder || order == leaf ? *(struct subscription *const *)node : NULL;
+}
+
+static void regroup_one(const void *node, VISIT order, void *context)
+{
+    struct subscriber *subscriber = context;
+    struct subscription *subscription = visited(node, order);
+    if (!subscription)
+        return;
+    struct group *old = subscription->group;
+    uint32_t old_index = subscription->index;
+    if (old->is_shared)
+        group_reseat(group_share(old), old_index);
+    else if (group_find(old->filter, subscriber, BYTES("")) == old)
+        return;
+    else if (group_join(old->filter, BYTES(""), *member_of(subscription), subscription))
+        group_leave(router_of(subscriber), old, old_index);
+    else
+        flow_cut(&subscriber->flow, FLOW_OUT_OF_MEMORY);
+}
+
+static void regroup(struct subscriber *subscriber)
+{
+    twalk_r(subscriber->subscriptions, regroup_one, subscriber);
+    slots_review(subscriber, BYTES(""));
+}
+
+void subscriber_set_online(struct subscriber *subscriber, bool is_online)
+{
+    flow_set_online(&subscriber->flow, is_online);
+    regroup(subscriber);
+}
+
+void subscriber_set_rules(struct subscriber *subscriber, struct rules *rules)
+{
+    if (rules == subscriber->flow.rules)
+        return;
+    if (resort_flow(&subscriber->flow, rules))
+        regroup(subscriber);
+    else
+        flow_cut(&subscriber->flow, FLOW_OUT_OF_MEMORY);
+}
+
+struct listing {
+    subscription_visitor *visit;
+    void *context;
+    struct buf text;
+};
+
+static struct subscription_options options_of(const struct member *member)
+{
+    return (struct subscription_options){member->grant, member->no_local};
+}
+
+static void list_one(const void *node, VISIT order, void *context)
+{
+    struct listing *listing = context;
+    const struct subscription *subscription = visited(node, order);
+    if (!subscription)
+        return;
+    listing->text.len = 0;
+    if (subscription->group->is_shared)
+        buf_printf(&listing->text, "$share/%.*s/",
+                   BYTES_ARG(group_share_name(subscription->group)));
+    tree_append_path(&subscription->group->filter->node, &listing->text);
+    if (!listing->text.failed)
+        listing->visit(listing->context, buf_bytes(&listing->text),
+                       options_of(member_of(subscription)));
+}
+
+bool subscriber_each(const struct subscriber *subscriber, subscription_visitor *visit,
+                     void *context)
+{
+    struct listing listing = {.visit = visit, .context = context};
+    twalk_r(subscriber->subscriptions, list_one, &listing);
+    bool is_whole = !listing.text.failed;
+    buf_fini(&listing.text);
+    return is_whole;
+}
+
+struct matching {
+    const struct subscriber *subscriber;
+    subscription_visitor *visit;
+    void *context;
+};
+
+static void visit_match(struct node *filter, void *context)
+{
+    const struct matching *matching = context;
+    const struct subscription *subscription = subscription_find(matching->subscriber, filter);
+    if (subscription)
+        matching->visit(matching->context, BYTES(""), options_of(member_of(subscription)));
+}
+
+void subscriber_each_match(const struct subscriber *subscriber, struct bytes topic,
+                           subscription_visitor *visit, void *context)
+{
+    struct matching matching = {subscriber, visit, context};
+    tree_match(&router_of(subscriber)->filters, topic, visit_match, &matching);
+}
