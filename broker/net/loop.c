@@ -133,6 +133,14 @@ bool loop_init(struct loop *loop, struct log *log)
     return true;
 }
 
+bool loop_has_unsent(const struct loop *loop)
+{
+    LIST_EACH (conn, &loop->conns, struct conn, link)
+        if (conn_is_blocked(conn))
+            return true;
+    return false;
+}
+
 void loop_close_all(struct loop *loop)
 {
     for (struct list *link; (link = list_shift(&loop->resumed));)

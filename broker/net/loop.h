@@ -55,6 +55,8 @@ void loop_fini(struct loop *loop);
 /* Runs until loop_stop(). */
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
+/* Whether any connection is still waiting for its socket to take something. */
+bool loop_has_unsent(const struct loop *loop);
 /* Sends what is marked without waiting for the end of the pass. It frees nothing. */
 void loop_flush(struct loop *loop);
 

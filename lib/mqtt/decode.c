@@ -240,6 +240,16 @@ enum decode mqtt_decode(struct mqtt_decoder *decoder, struct bytes bytes,
     return LIKELY(!in.reason) ? DECODE_OK : refuse(decoder, in.reason, in.why);
 }
 
+enum mqtt_version mqtt_peek_version(struct bytes bytes)
+{
+    struct wire_reader in = {.rest = bytes};
+    wire_take_u8(&in);
+    wire_take_varint(&in);
+    wire_take_binary(&in);
+    uint8_t version = wire_take_u8(&in);
+    return version == MQTT_V311 || version == MQTT_V5 ? version : 0;
+}
+
 bool mqtt_next_filter(struct bytes *items, enum mqtt_type type, struct mqtt_filter *filter)
 {
     if (!items->len)

@@ -19,5 +19,8 @@ struct mqtt_decoder {
 enum decode mqtt_decode(struct mqtt_decoder *decoder, struct bytes in, struct mqtt_packet *packet,
                         size_t *size);
 
+/* The version that the start of a CONNECT names, if there is enough of it; else 0. */
+enum mqtt_version mqtt_peek_version(struct bytes in);
+
 /* Steps through the `items` of a decoded SUBSCRIBE or UNSUBSCRIBE. */
 bool mqtt_next_filter(struct bytes *items, enum mqtt_type type, struct mqtt_filter *filter);

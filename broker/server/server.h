@@ -1,0 +1,31 @@
+/* The whole broker: its parts put together, started, reloaded and stopped. */
+#pragma once
+
+#include "broker/net/listener.h"
+#include "broker/session/hub.h"
+
+struct server {
+    struct log log;
+    struct loop loop;
+    struct config *config;
+    struct access *access;
+    struct hub hub;
+    struct listener *listeners; /* one for each in the config, in its order */
+    ev_signal signals[3];
+    struct timer stop_timer;
+    mono_ns stop_by;
+    bool has_loop, has_hub;
+};
+
+/* Reads the config and every file it names, and binds nothing. `path` may be NULL. */
+bool server_check(const char *path, struct buf *error);
+/* Call server_fini() whether or not it succeeds. */
+bool server_init(struct server *server, const char *path, struct buf *error);
+/* Serves until SIGTERM or SIGINT. */
+void server_run(struct server *server);
+void server_fini(struct server *server);
+
+enum reload { RELOAD_DONE, RELOAD_BAD_CONFIG, RELOAD_NEEDS_RESTART };
+
+/* Reads the file again and puts all of it in force, or none. Logs the outcome. */
+enum reload server_reload(struct server *server, struct buf *error);

@@ -1,0 +1,106 @@
+/*
+ * The QoS 1 and 2 messages that were sent and are not yet acknowledged. Packet ids are given out
+ * in order, so a message's place in the ring is its id, and an ack finds it without a search.
+ *
+ *     first_id ->  [ PUBACK? | done | PUBREC? | PUBCOMP? ]  <- len
+ */
+#pragma once
+
+#include "broker/flow/pull.h"
+
+enum flight_stage {
+    FLIGHT_DONE,
+    FLIGHT_AWAITS_PUBACK,
+    FLIGHT_AWAITS_PUBREC,
+    FLIGHT_AWAITS_PUBCOMP, /* the message itself is no longer kept */
+};
+
+struct flight {
+    struct msg *msg;
+    struct grant grant;
+    uint32_t share : ENTRY_TAG_BITS;
+    uint32_t stage : 2;
+    uint32_t is_airborne : 1; /* sent on this connection, and so counted in flow.in_flight */
+};
+
+struct inflight {
+    uint32_t head, len, capacity;
+    uint32_t grounded; /* the last this many have not been looked at on this connection */
+    uint16_t first_id;
+    struct flight flights[];
+};
+
+/* Whether there is, or can be made, room for one more. If memory runs out, the flow is cut. */
+bool inflight_grow(struct inflight **inflight, struct flow *flow);
+/* The connection has gone: everything is to be sent again. These four accept NULL. */
+void inflight_ground(struct inflight *inflight, struct flow *flow);
+size_t inflight_bytes(const struct inflight *inflight);
+void inflight_tidy(struct inflight **inflight, struct flow *flow);
+void inflight_free(struct inflight *inflight, struct flow *flow);
+
+static inline struct flight *inflight_at(const struct inflight *inflight, uint32_t index)
+{
+    return (struct flight *)&inflight->flights[(inflight->head + index) & (inflight->capacity - 1)];
+}
+
+static inline uint16_t inflight_id_at(const struct inflight *inflight, uint32_t index)
+{
+    uint32_t id = inflight->first_id + index;
+    return (uint16_t)(id > MQTT_MAX_PACKET_ID ? id - MQTT_MAX_PACKET_ID : id);
+}
+
+static inline bool inflight_make_room(struct inflight **inflight, struct flow *flow)
+{
+    if (flow->in_flight >= flow->max_in_flight)
+        return false;
+    return LIKELY(*inflight && (*inflight)->len < (*inflight)->capacity - 1) ||
+           inflight_grow(inflight, flow);
+}
+
+/* Takes the caller's reference to the message, whose id is inflight_id_at() the old length. */
+static inline void inflight_add(struct inflight *inflight, struct flow *flow,
+                                struct delivery delivery)
+{
+    *inflight_at(inflight, inflight->len++) = (struct flight){
+        .msg = delivery.msg,
+        .grant = delivery.grant,
+        .share = delivery.share & ENTRY_TAG_MASK,
+        .stage = delivery.grant.qos == 1 ? FLIGHT_AWAITS_PUBACK : FLIGHT_AWAITS_PUBREC,
+        .is_airborne = true,
+    };
+    flow->in_flight++;
+}
+
+/* NULL unless a message is in flight under that id. */
+static inline struct flight *inflight_find(const struct inflight *inflight, uint16_t packet_id)
+{
+    if (!inflight)
+        return NULL;
+    uint32_t index =
+        packet_id - inflight->first_id + (packet_id < inflight->first_id ? MQTT_MAX_PACKET_ID : 0);
+    struct flight *flight = index < inflight->len ? inflight_at(inflight, index) : NULL;
+    return flight && flight->stage != FLIGHT_DONE ? flight : NULL;
+}
+
+/* The client has the QoS 2 message, and only its id is left to settle. */
+static inline void inflight_release(struct flight *flight)
+{
+    msg_unref(flight->msg);
+    flight->msg = NULL;
+    flight->stage = FLIGHT_AWAITS_PUBCOMP;
+}
+
+static inline void inflight_finish(struct inflight *inflight, struct flow *flow,
+                                   struct flight *flight)
+{
+    msg_unref(flight->msg);
+    flow->in_flight -= flight->is_airborne;
+    *flight = (struct flight){.stage = FLIGHT_DONE};
+    while (inflight->len && inflight_at(inflight, 0)->stage == FLIGHT_DONE) {
+        inflight->first_id = inflight_id_at(inflight, 1);
+        inflight->head++;
+        inflight->len--;
+    }
+    if (inflight->grounded > inflight->len)
+        inflight->grounded = inflight->len;
+}
