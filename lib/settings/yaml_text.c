@@ -51,29 +51,39 @@ struct yaml_comments yaml_cursor_pass(struct yaml_cursor *cursor, const yaml_eve
     return comments;
 }
 
-static struct bytes line_at(struct bytes text, size_t index)
+/* Removes the first line from `text`, and returns it. */
+static struct bytes take_line(struct bytes *text)
 {
-    for (;; index--) {
-        const uint8_t *end = memchr(text.data, '\n', text.len);
-        size_t len = end ? (size_t)(end - text.data) : text.len;
-        if (!index || !end)
-            return bytes_of(text.data, index ? 0 : len);
-        text = bytes_skip(text, len + 1);
+    const uint8_t *end = memchr(text->data, '\n', text->len);
+    struct bytes line = bytes_of(text->data, end ? (size_t)(end - text->data) : text->len);
+    *text = bytes_skip(*text, line.len + (end != NULL));
+    return line;
+}
+
+static bool contains(struct bytes line, const char *sign)
+{
+    return memmem(line.data, line.len, sign, strlen(sign));
+}
+
+/* Whether a comment hides the end of a bracket, as in `[a, #]`. */
+static bool hides_bracket(struct bytes line)
+{
+    size_t open = 0;
+    for (size_t i = 0; i < line.len; i++) {
+        open += is_one_of(line.data[i], "[{");
+        open -= open && is_one_of(line.data[i], "]}");
+        if (line.data[i] == '#' && (!i || is_one_of(line.data[i - 1], " \t[{,")))
+            return open &&
+                   (contains(bytes_skip(line, i), "]") || contains(bytes_skip(line, i), "}"));
     }
+    return false;
 }
 
 static const char *advice_for(struct bytes line)
 {
-    static const char hash[] = "an unquoted # starts a comment, so write \"#\"";
     static const struct {
         const char *sign, *advice;
     } causes[] = {
-        {"[#", hash},
-        {",#", hash},
-        {" #]", hash},
-        {" #}", hash},
-        {" #,", hash},
-        {" # ]", hash},
         {"\t", "indent with spaces, not tabs"},
         {"${", "inside brackets, put a value with ${NAME} in quotes"},
         {" *", "put a value that starts with * in quotes"},
@@ -82,9 +92,9 @@ static const char *advice_for(struct bytes line)
         {": [::", "put an IPv6 address in quotes"},
     };
     for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (memmem(line.data, line.len, causes[i].sign, strlen(causes[i].sign)))
+        if (contains(line, causes[i].sign))
             return causes[i].advice;
-    return NULL;
+    return "check the indentation, quotes and brackets";
 }
 
 bool yaml_report_error(struct reader *reader, const yaml_parser_t *parser, struct bytes text)
@@ -97,14 +107,19 @@ bool yaml_report_error(struct reader *reader, const yaml_parser_t *parser, struc
             line += text.data[i] == '\n';
         return reader_fail(reader, line, "%s; save the file as UTF-8 text", parser->problem);
     }
-    /* A bracket that never closes is noticed late, so look first at where it opened. */
-    size_t line = parser->problem_mark.line;
-    size_t opened = parser->context ? parser->context_mark.line : line;
-    bool is_unclosed = parser->context && !strstr(parser->context, "block");
-    if (is_unclosed && (advice_for(line_at(text, opened)) || !advice_for(line_at(text, line))))
-        line = opened;
-    const char *advice = advice_for(line_at(text, line));
-    return reader_fail(reader, (unsigned)line + 1, "not valid YAML: %s%s%s; %s", parser->problem,
-                       parser->context ? " " : "", parser->context ? parser->context : "",
-                       advice ? advice : "check the indentation, quotes and brackets");
+    /* A lost bracket is noticed late, so the lines before the problem are searched too. */
+    size_t index = 0;
+    struct bytes line = take_line(&text);
+    for (; index < parser->problem_mark.line && !hides_bracket(line); index++)
+        line = take_line(&text);
+    if (hides_bracket(line))
+        return reader_fail(reader, (unsigned)index + 1,
+                           "an unquoted # starts a comment, which hides the closing bracket; put "
+                           "the value in quotes, as in \"#\"");
+    if (!parser->context || parser->context_mark.line == index)
+        return reader_fail(reader, (unsigned)index + 1, "not valid YAML: %s; %s", parser->problem,
+                           advice_for(line));
+    return reader_fail(reader, (unsigned)index + 1, "not valid YAML: %s %s from line %zu; %s",
+                       parser->problem, parser->context, parser->context_mark.line + 1,
+                       advice_for(line));
 }

@@ -42,8 +42,8 @@ struct weir_throttler {
     bool forgives_lateness;
 
     /*
-     * When a message of this size may go; `now` or earlier means at once. Once that time has come
-     * the message must stay free to go, as another throttler may hold it for longer.
+     * When a message of this size may go; `now` or earlier means at once. It is asked again
+     * before the message goes, as another throttler may have held it for longer.
      */
     uint64_t (*ready_at)(const uint64_t *state, const struct weir_limit *limit, size_t bytes,
                          uint64_t now);
