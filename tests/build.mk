@@ -4,7 +4,7 @@ BROKER ?=
 BROKER_LIBS ?=
 
 TEST_DEFINES := -DPROGRAM_FOLDER='"$(abspath $(BUILD))"' -DSOURCE_FOLDER='"$(CURDIR)"'
-TEST_LIBS := -lcriterion -lcurl -ljson-c -lssl -lcrypto -lm
+TEST_LIBS := -lcriterion -ljwt -lcurl -ljson-c -lssl -lcrypto -lm
 SUPPORT := $(BUILD)/obj/tests/support.a
 $(SUPPORT): $(call objects,tests/support)
 

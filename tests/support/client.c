@@ -1,6 +1,7 @@
 #include "tests/support/client.h"
 
 #include "mqtt/decode.h"
+#include "tests/support/websocket.h"
 
 #include <criterion/criterion.h>
 
@@ -13,6 +14,8 @@ static void drop_at_exit(int status, void *client)
 struct client *client_open_with(struct broker *broker, struct client_options options)
 {
     options.version = options.version ? options.version : broker->options.version;
+    if (options.websocket && !options.listener)
+        options.listener = options.tls ? LISTENER_HTTP_TLS : LISTENER_HTTP;
     if (options.tls && !options.listener)
         options.listener = LISTENER_MQTT_TLS;
     struct client *client = scratch_alloc(sizeof *client);
@@ -25,6 +28,8 @@ struct client *client_open_with(struct broker *broker, struct client_options opt
                                          });
     list_init(&client->set_aside);
     on_exit(drop_at_exit, client);
+    if (options.websocket)
+        websocket_open(&client->stream, options.headers);
     return client;
 }
 
@@ -45,6 +50,7 @@ void client_drop(struct client *client)
     if (client->stream.fd >= 0)
         stream_close(&client->stream);
     buf_fini(&client->in);
+    buf_fini(&client->frames);
 }
 
 uint16_t client_next_id(struct client *client)
@@ -105,6 +111,8 @@ struct bytes message_bytes(struct client *client, struct message *message)
 
 void send_bytes(struct client *client, struct bytes bytes)
 {
+    if (client->options.websocket)
+        bytes = frame_bytes(FRAME_BINARY, bytes);
     cr_assert(stream_write(&client->stream, bytes), "%s: the broker has closed the connection",
               client->options.id);
 }
@@ -117,6 +125,17 @@ void send_together(struct client *client, struct bytes first, struct bytes secon
     send_bytes(client, scratch_take(&both));
 }
 
+static bool read_more(struct client *client)
+{
+    if (!client->options.websocket)
+        return stream_read(&client->stream, &client->in);
+    cr_assert_eq(client->in.len, 0, "%s: a frame ends inside a packet", client->options.id);
+    struct frame frame = frame_read(&client->stream, &client->frames);
+    if (frame.kind == FRAME_BINARY)
+        buf_append(&client->in, frame.payload);
+    return frame.kind && frame.kind != FRAME_CLOSE;
+}
+
 static struct received *read_packet(struct client *client)
 {
     struct mqtt_decoder decoder = {.version = client->options.version, .max_bytes = SIZE_MAX};
@@ -125,7 +144,7 @@ static struct received *read_packet(struct client *client)
     enum decode result;
     while ((result = mqtt_decode(&decoder, buf_bytes(&client->in), packet, &received->size)) ==
            DECODE_NEED_MORE)
-        if (!stream_read(&client->stream, &client->in))
+        if (!read_more(client))
             return NULL;
     cr_assert_eq(result, DECODE_OK, "%s: the broker sent a bad packet: %s", client->options.id,
                  decoder.why);

@@ -34,6 +34,8 @@ struct client_options {
     int listener;
     bool tls, small_buffer;
     const char *certificate;
+    bool websocket;      /* with no `listener`, takes LISTENER_HTTP or LISTENER_HTTP_TLS */
+    const char *headers; /* more lines for its handshake, each ending in CRLF */
 };
 
 struct received {
@@ -48,7 +50,7 @@ struct client {
     struct stream stream;
     struct mqtt_connack connack;
     uint16_t last_packet_id;
-    struct buf in;
+    struct buf in, frames;
     struct list set_aside; /* what await_packet() passed over */
 };
 
