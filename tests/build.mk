@@ -36,6 +36,7 @@ test: ## Install what is missing; run every test, as released and under ASan and
 	@$(INSTALL_PACKAGES) build test
 	@$(MAKE) $(PARALLEL) check VARIANT=release
 	@$(MAKE) $(PARALLEL) check VARIANT=sanitize
+	@$(MAKE) check-browser VARIANT=release
 
 check: $(SUITE_PROGRAMS) $(NEEDS:%=$(BUILD)/%) ## Run tests in one variant: [SUITE=wire/will] [ONLY='suite/test*'] [NEEDS=weir]
 	@for suite in $(SUITE_PROGRAMS); do \

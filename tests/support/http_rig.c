@@ -1,4 +1,4 @@
-#include "tests/unit/http_rig.h"
+#include "tests/support/http_rig.h"
 
 #include <unistd.h>
 

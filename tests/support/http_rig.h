@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/http/http.h"
-#include "tests/unit/gate.h"
+#include "tests/support/gate.h"
 
 #define HOST "Host: localhost\r\n"
 #define GET(path, headers) "GET " path " HTTP/1.1\r\n" HOST headers "\r\n"

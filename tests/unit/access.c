@@ -1,5 +1,5 @@
 #include "broker/access/rights.h"
-#include "tests/unit/gate.h"
+#include "tests/support/gate.h"
 
 #define ROLES "roles: [{name: phone}, {name: boss, admin: true}]\n"
 #define PASSWORD(name, text) .user = bytes_str(name), .password = bytes_str(text)
@@ -214,7 +214,7 @@ Test(access, a_token_passes_only_with_the_key_and_its_algorithm)
         gate_use(&gate, with_tokens(*ours, ""));
         const char *token = issuer_sign(*ours, "{'sub': 'ada', 'role': 'boss'}");
         cr_assert_str_eq(expect_role(ask(PASSWORD("ignored", token)), "boss")->user, "ada");
-        for (int len = (int)(strrchr(token, '.') - token); token[len + 2]; len += 7)
+        for (int len = (int)(strrchr(token, '.') - token); len < (int)strlen(token) - 1; len += 7)
             expect_wrong(ask(.token = bytes_str(textf("%.*s", len, token))), "signed");
         for (const struct issuer *other = issuers; other < issuers + COUNT_OF(issuers); other++)
             if (other != ours)
