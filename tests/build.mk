@@ -11,7 +11,7 @@ $(SUPPORT): $(call objects,tests/support)
 # Tests are not worth optimising; what they test is.
 $(BUILD)/obj/tests/%.o: override CFLAGS += -O0 -fno-lto $(TEST_DEFINES)
 
-unit_INPUTS := $(UNIT_INPUTS) $(BROKER) $(SUPPORT) $(LIB)
+unit_INPUTS := $(UNIT_INPUTS) $(SUPPORT) $(BROKER) $(LIB)
 unit_LIBS = $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
 wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIB)
 wire_LIBS = $(WIRE_LIBS) $(TEST_LIBS)

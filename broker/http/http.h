@@ -77,7 +77,7 @@ struct http_service {
 struct http_server;
 
 struct http_server *http_server_new(struct access *access, const struct http_service *service);
-/* Call it after loop_fini(), which closes the connections. */
+/* Call it after loop_close_all(). */
 void http_server_free(struct http_server *server);
 /* A listener_welcome, whose context is the server. */
 bool http_server_welcome(void *server, struct conn *conn);

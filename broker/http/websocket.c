@@ -47,11 +47,10 @@ static void unmask(struct websocket *self, uint8_t *to, const uint8_t *from, siz
         data ^= word;
         memcpy(to + i, &data, sizeof data);
     }
-    const uint32_t twice[] = {word, word};
-    const uint8_t *mask = (const uint8_t *)twice;
     for (; i < len; i++)
-        to[i] = from[i] ^ mask[i % MASK_SIZE];
-    memcpy(self->mask, mask + len % MASK_SIZE, MASK_SIZE);
+        to[i] = from[i] ^ self->mask[i % MASK_SIZE];
+    const uint32_t twice[] = {word, word};
+    memcpy(self->mask, (const uint8_t *)twice + len % MASK_SIZE, MASK_SIZE);
 }
 
 /* How long the header is, as far as what has come of it can tell. */

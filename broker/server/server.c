@@ -66,6 +66,7 @@ static enum reload reload(struct server *server, struct setup *setup, struct buf
     }
     put_in_force(server, setup);
     hub_reconfigure(&server->hub, server->config, tallies);
+    http_server_review(server->http);
     return RELOAD_DONE;
 }
 
@@ -135,15 +136,31 @@ static bool open_listeners(struct server *server, struct buf *error)
     for (size_t i = 0; i < config->listener_count; i++) {
         struct listener *listener = &server->listeners[i];
         listener->loop = &server->loop;
-        listener->welcome = client_accept;
-        listener->context = &server->hub;
+        bool is_http = listener->config->protocol == PROTOCOL_HTTP;
+        listener->welcome = is_http ? http_server_welcome : client_accept;
+        listener->context = is_http ? (void *)server->http : &server->hub;
         if (!listener_open(listener, error))
             return false;
         log_info(&server->log, "listening", "listening on %s (%s%s)", listener->address,
-                 listener->config->protocol == PROTOCOL_HTTP ? "http" : "mqtt",
-                 listener->tls ? ", TLS" : "");
+                 is_http ? "http" : "mqtt", listener->tls ? ", TLS" : "");
     }
     return true;
+}
+
+static bool accept_websocket(void *hub, struct conn *conn, struct conn_framing *framing,
+                             struct bytes token, bool is_forwarded)
+{
+    return client_accept_upgraded(hub, conn, framing, token, is_forwarded);
+}
+
+static bool start_http(struct server *server)
+{
+    static const char *const subprotocols[] = {"mqtt", NULL};
+    const struct http_service service = {
+        .websocket = {"/mqtt", subprotocols, accept_websocket, &server->hub},
+    };
+    server->http = http_server_new(server->access, &service);
+    return server->http != NULL;
 }
 
 static bool assemble(struct server *server, struct setup *setup)
@@ -155,7 +172,7 @@ static bool assemble(struct server *server, struct setup *setup)
     put_in_force(server, setup);
     server->loop.max_conns = raise_descriptor_limit();
     server->has_hub = hub_init(&server->hub, &server->loop, server->access, server->config);
-    return server->has_hub;
+    return server->has_hub && start_http(server);
 }
 
 bool server_init(struct server *server, const char *path, struct buf *error)
@@ -183,6 +200,7 @@ void server_fini(struct server *server)
 {
     if (server->has_loop)
         loop_close_all(&server->loop);
+    http_server_free(server->http);
     if (server->has_hub)
         hub_fini(&server->hub);
     for (size_t i = 0; server->config && i < server->config->listener_count; i++) {

@@ -1,7 +1,7 @@
 /* The whole broker: its parts put together, started, reloaded and stopped. */
 #pragma once
 
-#include "broker/net/listener.h"
+#include "broker/http/http.h"
 #include "broker/session/hub.h"
 
 struct server {
@@ -10,6 +10,7 @@ struct server {
     struct config *config;
     struct access *access;
     struct hub hub;
+    struct http_server *http;
     struct listener *listeners; /* one for each in the config, in its order */
     ev_signal signals[3];
     struct timer stop_timer;
