@@ -2,6 +2,8 @@
 #include "tests/support/dialogue.h"
 #include "tests/support/http.h"
 
+#include <sys/socket.h>
+
 #define AS(name) .user = (name), .password = "secret"
 
 #define ROLES                                                                                  \

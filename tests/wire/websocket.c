@@ -2,6 +2,8 @@
 
 #include "tests/support/dialogue.h"
 
+#include <sys/socket.h>
+
 static void send_frame(struct client *client, uint8_t kind, struct bytes payload)
 {
     cr_assert(stream_write(&client->stream, frame_bytes(kind, payload)));
