@@ -32,9 +32,9 @@ static inline size_t mqtt_packet_size(size_t body_size)
 }
 
 /* Writes all of a PUBLISH but its payload, and returns the end. */
-static inline uint8_t *mqtt_put_publish_head(uint8_t *at, enum mqtt_version version,
-                                             const struct mqtt_publish *publish, size_t body_size,
-                                             uint8_t *(*copy)(void *to, struct bytes from))
+__attribute__((always_inline)) static inline uint8_t *
+mqtt_put_publish_head(uint8_t *at, enum mqtt_version version, const struct mqtt_publish *publish,
+                      size_t body_size, uint8_t *(*copy)(void *to, struct bytes from))
 {
     *at++ = (uint8_t)(MQTT_PUBLISH << 4 | publish->dup << 3 | publish->qos << 1 | publish->retain);
     at = wire_put_varint(at, body_size);
