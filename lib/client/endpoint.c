@@ -25,7 +25,8 @@ static const struct scheme *find_scheme(struct bytes name)
 
 static bool is_port(const char *digits, size_t len)
 {
-    return len && len < sizeof "65535" && atoi(digits) >= 1 && atoi(digits) <= UINT16_MAX;
+    unsigned long port = strtoul(digits, NULL, 10);
+    return len && len < sizeof "65535" && port >= 1 && port <= UINT16_MAX;
 }
 
 static bool parse_location(struct endpoint *endpoint, const char *location)

@@ -38,7 +38,7 @@ void link_init(struct link *link, const struct endpoint *endpoint)
     else if (endpoint->tls && !start_tls(link, endpoint))
         fail(link, "out of memory");
     else if (link->is_websocket)
-        upgrade_request(&link->upgrade, endpoint, &link->wire);
+        tunnel_request(&link->tunnel, endpoint, &link->wire);
 }
 
 /* These two turn the result of a call into the count of bytes that it moved. */
@@ -99,9 +99,9 @@ size_t link_read(struct link *link, uint8_t *to, size_t room)
         return 0;
     }
     if (link->is_websocket) {
-        len = upgrade_unwrap(&link->upgrade, to, len, &link->wire);
-        if (link->upgrade.error || link->upgrade.is_closed)
-            fail(link, link->upgrade.error);
+        len = tunnel_unwrap(&link->tunnel, to, len, &link->wire);
+        if (link->tunnel.error || link->tunnel.is_closed)
+            fail(link, link->tunnel.error);
     }
     return len;
 }
@@ -121,8 +121,8 @@ void link_flush(struct link *link)
         fail(link, "out of memory");
     if (link->is_closed || link->awaits_banner)
         return;
-    if (link->upgrade.is_open && link->out.len) {
-        upgrade_wrap(&link->wire, buf_bytes(&link->out));
+    if (link->tunnel.is_open && link->out.len) {
+        tunnel_wrap(&link->wire, buf_bytes(&link->out));
         buf_clear(&link->out);
     }
     struct buf *pending = link->is_websocket ? &link->wire : &link->out;
@@ -138,7 +138,7 @@ void link_fini(struct link *link)
     SSL_free(link->tls);
     if (link->fd >= 0)
         close(link->fd);
-    upgrade_fini(&link->upgrade);
+    tunnel_fini(&link->tunnel);
     buf_fini(&link->out);
     buf_fini(&link->wire);
     *link = (struct link){.fd = -1, .is_closed = true};

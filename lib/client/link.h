@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "client/upgrade.h"
+#include "client/tunnel.h"
 
 struct link {
     int fd;
@@ -18,7 +18,7 @@ struct link {
     SSL *tls;
     bool awaits_banner; /* a NATS server says one line in the clear before TLS starts */
     bool is_websocket;
-    struct upgrade upgrade;
+    struct tunnel tunnel;
     struct buf wire; /* `out`, once it is in frames */
 };
 

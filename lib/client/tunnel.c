@@ -1,4 +1,4 @@
-#include "client/upgrade.h"
+#include "client/tunnel.h"
 
 #include "mqtt/wire.h"
 
@@ -12,7 +12,7 @@ enum { MAX_ANSWER = 16 * 1024 };
 
 #define ACCEPT_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
-void upgrade_request(struct upgrade *upgrade, const struct endpoint *endpoint, struct buf *wire)
+void tunnel_request(struct tunnel *tunnel, const struct endpoint *endpoint, struct buf *wire)
 {
     uint8_t nonce[16], digest[SHA_DIGEST_LENGTH], key[32 + sizeof ACCEPT_SUFFIX];
     arc4random_buf(nonce, sizeof nonce);
@@ -23,7 +23,7 @@ void upgrade_request(struct upgrade *upgrade, const struct endpoint *endpoint, s
                "Sec-WebSocket-Protocol: mqtt\r\n\r\n",
                endpoint->path, BYTES_ARG(endpoint->authority), key);
     SHA1(key, (size_t)(bytes_copy(key + key_len, BYTES(ACCEPT_SUFFIX)) - key), digest);
-    EVP_EncodeBlock((uint8_t *)upgrade->accept, digest, sizeof digest);
+    EVP_EncodeBlock((uint8_t *)tunnel->accept, digest, sizeof digest);
 }
 
 static void append_masked(struct buf *wire, struct bytes payload)
@@ -31,7 +31,7 @@ static void append_masked(struct buf *wire, struct bytes payload)
     uint32_t mask = arc4random();
     buf_append(wire, bytes_of(&mask, sizeof mask));
     uint8_t *to = buf_reserve(wire, payload.len);
-    if (!to)
+    if (!to || !payload.data)
         return;
     uint64_t word, wide_mask = (uint64_t)mask << 32 | mask;
     size_t at = 0;
@@ -61,83 +61,82 @@ static void append_frame(struct buf *wire, uint8_t opcode, struct bytes payload)
     append_masked(wire, payload);
 }
 
-void upgrade_wrap(struct buf *wire, struct bytes payload)
+void tunnel_wrap(struct buf *wire, struct bytes payload)
 {
     append_frame(wire, OP_BINARY, payload);
 }
 
-static void take_answer_byte(struct upgrade *upgrade, uint8_t byte)
+static void take_answer_byte(struct tunnel *tunnel, uint8_t byte)
 {
-    struct buf *answer = &upgrade->held;
+    struct buf *answer = &tunnel->held;
     buf_append_byte(answer, byte);
     if (answer->failed || answer->len > MAX_ANSWER) {
-        upgrade->error = "the answer to the WebSocket request is too long";
+        tunnel->error = "the answer to the WebSocket request is too long";
     } else if (answer->len >= 4 && !memcmp(answer->data + answer->len - 4, "\r\n\r\n", 4)) {
-        upgrade->is_open =
-            bytes_start_with(buf_bytes(answer), BYTES("HTTP/1.1 101")) &&
-            memmem(answer->data, answer->len, upgrade->accept, strlen(upgrade->accept));
-        if (!upgrade->is_open)
-            upgrade->error = "the server refused the WebSocket request";
+        tunnel->is_open = bytes_start_with(buf_bytes(answer), BYTES("HTTP/1.1 101")) &&
+                          memmem(answer->data, answer->len, tunnel->accept, strlen(tunnel->accept));
+        if (!tunnel->is_open)
+            tunnel->error = "the server refused the WebSocket request";
         buf_fini(answer);
     }
 }
 
-static void finish_frame(struct upgrade *upgrade, struct buf *wire)
+static void finish_frame(struct tunnel *tunnel, struct buf *wire)
 {
-    int opcode = upgrade->header[0] & OP_BITS;
+    int opcode = tunnel->header[0] & OP_BITS;
     if (opcode == OP_PING)
-        append_frame(wire, OP_PONG, buf_bytes(&upgrade->held));
-    upgrade->is_closed |= opcode == OP_CLOSE;
-    upgrade->header_len = 0;
-    buf_clear(&upgrade->held);
+        append_frame(wire, OP_PONG, buf_bytes(&tunnel->held));
+    tunnel->is_closed |= opcode == OP_CLOSE;
+    tunnel->header_len = 0;
+    buf_clear(&tunnel->held);
 }
 
-static void take_header_byte(struct upgrade *upgrade, uint8_t byte, struct buf *wire)
+static void take_header_byte(struct tunnel *tunnel, uint8_t byte, struct buf *wire)
 {
-    uint8_t *header = upgrade->header;
-    header[upgrade->header_len++] = byte;
-    if (upgrade->header_len < 2)
+    uint8_t *header = tunnel->header;
+    header[tunnel->header_len++] = byte;
+    if (tunnel->header_len < 2)
         return;
     if (header[1] & MASKED || (header[0] & OP_CLOSE && header[1] >= LENGTH_IN_2)) {
-        upgrade->error = "the server sent a malformed WebSocket frame";
+        tunnel->error = "the server sent a malformed WebSocket frame";
         return;
     }
     size_t width = header[1] == LENGTH_IN_8 ? 8 : header[1] == LENGTH_IN_2 ? 2 : 0;
-    if (upgrade->header_len < 2 + width)
+    if (tunnel->header_len < 2 + width)
         return;
-    upgrade->missing = width ? 0 : header[1];
+    tunnel->missing = width ? 0 : header[1];
     for (size_t i = 0; i < width; i++)
-        upgrade->missing = upgrade->missing << 8 | header[2 + i];
-    if (!upgrade->missing)
-        finish_frame(upgrade, wire);
+        tunnel->missing = tunnel->missing << 8 | header[2 + i];
+    if (!tunnel->missing)
+        finish_frame(tunnel, wire);
 }
 
-size_t upgrade_unwrap(struct upgrade *upgrade, uint8_t *data, size_t len, struct buf *wire)
+size_t tunnel_unwrap(struct tunnel *tunnel, uint8_t *data, size_t len, struct buf *wire)
 {
     size_t kept = 0;
-    for (size_t at = 0; at < len && !upgrade->error && !upgrade->is_closed;) {
-        if (!upgrade->is_open) {
-            take_answer_byte(upgrade, data[at++]);
-        } else if (!upgrade->missing) {
-            take_header_byte(upgrade, data[at++], wire);
+    for (size_t at = 0; at < len && !tunnel->error && !tunnel->is_closed;) {
+        if (!tunnel->is_open) {
+            take_answer_byte(tunnel, data[at++]);
+        } else if (!tunnel->missing) {
+            take_header_byte(tunnel, data[at++], wire);
         } else {
-            size_t run = min_u64(upgrade->missing, len - at);
-            if ((upgrade->header[0] & OP_BITS) >= OP_CLOSE) {
-                buf_append(&upgrade->held, bytes_of(data + at, run));
+            size_t run = min_u64(tunnel->missing, len - at);
+            if ((tunnel->header[0] & OP_BITS) >= OP_CLOSE) {
+                buf_append(&tunnel->held, bytes_of(data + at, run));
             } else {
                 memmove(data + kept, data + at, run);
                 kept += run;
             }
             at += run;
-            upgrade->missing -= run;
-            if (!upgrade->missing)
-                finish_frame(upgrade, wire);
+            tunnel->missing -= run;
+            if (!tunnel->missing)
+                finish_frame(tunnel, wire);
         }
     }
     return kept;
 }
 
-void upgrade_fini(struct upgrade *upgrade)
+void tunnel_fini(struct tunnel *tunnel)
 {
-    buf_fini(&upgrade->held);
+    buf_fini(&tunnel->held);
 }

@@ -6,20 +6,20 @@
 
 #include "client/endpoint.h"
 
-enum { UPGRADE_MAX_HEADER = 10 };
+enum { TUNNEL_MAX_HEADER = 10 };
 
-struct upgrade {
+struct tunnel {
     bool is_open, is_closed;
     const char *error;
     char accept[32];  /* what the server's answer must carry */
     struct buf held;  /* that answer, or later the payload of a ping, while it is incomplete */
     uint64_t missing; /* of the current frame's payload */
-    uint8_t header[UPGRADE_MAX_HEADER], header_len;
+    uint8_t header[TUNNEL_MAX_HEADER], header_len;
 };
 
-void upgrade_request(struct upgrade *upgrade, const struct endpoint *endpoint, struct buf *wire);
+void tunnel_request(struct tunnel *tunnel, const struct endpoint *endpoint, struct buf *wire);
 /* Appends `payload` to `wire` as one binary frame. */
-void upgrade_wrap(struct buf *wire, struct bytes payload);
+void tunnel_wrap(struct buf *wire, struct bytes payload);
 /* Keeps only the payload of what was read, and returns its length. Pongs are added to `wire`. */
-size_t upgrade_unwrap(struct upgrade *upgrade, uint8_t *data, size_t len, struct buf *wire);
-void upgrade_fini(struct upgrade *upgrade);
+size_t tunnel_unwrap(struct tunnel *tunnel, uint8_t *data, size_t len, struct buf *wire);
+void tunnel_fini(struct tunnel *tunnel);
