@@ -91,6 +91,7 @@ def flashmq_config(site: Site) -> list[str]:
         "max_qos_msg_pending_per_client 65535",
         f"max_qos_bytes_pending_per_client {2**30}",
         f"client_max_write_buffer_size {2**30}",
+        f"client_initial_buffer_size {1024 if site.workload.idle else 32768}",
         "listen {",
         f"protocol {'websockets' if site.workload.websocket else 'mqtt'}",
         "inet_protocol ip4",
@@ -134,11 +135,7 @@ def redis_config(site: Site) -> list[str]:
             "tls-auth-clients no",
         ]
     if site.workload.durable:
-        lines += [
-            "appendonly yes",
-            "appendfsync always",
-            "auto-aof-rewrite-percentage 0",
-        ]
+        lines += ["appendonly yes", "appendfsync always", "auto-aof-rewrite-percentage 0"]
     return lines
 
 
@@ -156,6 +153,12 @@ class Broker:
         scheme = "ws" if site.workload.websocket else self.schemes[site.workload.tls]
         return f"{scheme}://{HOST}:{site.port}"
 
+    def command(self, program: str, config: Path, site: Site) -> list[str]:
+        # Go collects less often if it may use more memory.
+        spends_memory = self.name == "nats" and not site.workload.idle
+        settings = ["env", "GOGC=400"] if spends_memory else []
+        return [*settings, program, *self.config_flags, str(config)]
+
     def find(self, build: Path) -> str | None:
         # Debian puts servers in /usr/sbin, which is not on a user's PATH.
         folders = [str(build)] if self.name == "weir" else os.get_exec_path()
@@ -171,14 +174,7 @@ REDIS_SCHEMES = ("redis", "rediss")
 
 BROKERS = (
     Broker("weir", "Weir", "weir", ("--config",), weir_config),
-    Broker(
-        "mosquitto",
-        "Mosquitto",
-        "mosquitto",
-        ("-c",),
-        mosquitto_config,
-        version_flag="-h",
-    ),
+    Broker("mosquitto", "Mosquitto", "mosquitto", ("-c",), mosquitto_config, version_flag="-h"),
     Broker("flashmq", "FlashMQ", "flashmq", ("-c",), flashmq_config),
     Broker("nats", "NATS", "nats-server", ("-c",), nats_config, ("nats", "nats+tls")),
     Broker("valkey", "Valkey", "valkey-server", (), redis_config, REDIS_SCHEMES),

@@ -27,7 +27,9 @@ def free_port() -> int:
 
 
 def pinned(cpus: list[int], command: list[str]) -> list[str]:
-    return ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
+    """The command keeps to these cores, and ends if this program is killed."""
+    pin = ["taskset", "--cpu-list", ",".join(map(str, cpus))]
+    return ["setpriv", "--pdeathsig", "KILL", *pin, *command]
 
 
 def last_line(text: str) -> str:
@@ -91,6 +93,9 @@ class Rig:
             raise RunFailed(run.stderr.strip() or f"weir-load gave {run.returncode}")
         figures: Figures = json.loads(run.stdout)
         del figures["workload"]
+        for target in workload.targets:
+            if target.metric.key not in figures:
+                raise RunFailed(f"with these flags, a run has no {target.metric.key}")
         return figures
 
     def measure(
@@ -102,7 +107,7 @@ class Rig:
             site.data.mkdir(mode=0o700)
             config = folder / "config"
             config.write_text("\n".join(broker.config(site)) + "\n")
-            command = [program, *broker.config_flags, str(config)]
+            command = broker.command(program, config, site)
             command = pinned(self.cpus_for(workload, -1), command)
             with serving(command, folder, site.port) as pid:
                 target = ["--url", broker.url(site), "--pid", str(pid)]

@@ -59,6 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=positive(int), help="for each broker and workload")
     add("--seconds", type=positive(float), help="for each round")
     add("--flags", type=shlex.split, default=[], help="more options for weir-load")
+    add("--output", type=Path, help="for the JSON; bench.json in the build folder")
     add("--format", choices=FORMATS, default="text")
     return parser.parse_args()
 
@@ -71,9 +72,7 @@ def is_outclassed(result: Result, broker: Broker) -> bool:
     return metric.lead(best, own) > OUTCLASSED
 
 
-def compare(
-    rig: Rig, workload: Workload, programs: dict[Broker, str], flags: list[str]
-) -> Result:
+def compare(rig: Rig, workload: Workload, programs: dict[Broker, str], flags: list[str]) -> Result:
     """Brokers take turns, so that a noisy spell falls on them all."""
     result = Result(workload)
     field = [broker for broker in programs if broker.name in ("weir", *workload.peers)]
@@ -125,7 +124,7 @@ def publish(
         "flags": arguments.flags,
         "workloads": {result.workload.name: result.to_json() for result in results},
     }
-    path = arguments.build / "bench.json"
+    path = arguments.output or arguments.build / "bench.json"
     path.write_text(json.dumps(record, indent=2) + "\n")
     sys.stdout.flush()
     note(f"Every figure of every round is in {path}.")

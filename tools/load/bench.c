@@ -106,16 +106,21 @@ static void check_nothing_follows(struct traffic *traffic)
     swarm_settle(&traffic->swarm);
 }
 
-/* Lets buffers and caches grow. It starts small, as a whole window takes a slow broker seconds. */
+/*
+ * Lets the broker's buffers grow to fit a whole window, so that their growth is not measured. It
+ * starts small and may give up early, as one window takes a slow broker many seconds.
+ */
 static void warm_up(struct traffic *traffic)
 {
     const struct shape *shape = traffic->shape;
-    mono_ns end = clock_now() + shape->duration / WARM_UP_DIVISOR;
-    uint64_t most = min_u64(shape->window, shape->messages);
-    for (uint64_t count = 1; traffic->swarm.now < end && !traffic->swarm.has_failed;
-         count = min_u64(count * WARM_UP_GROWTH, most)) {
-        publish(traffic, count, end - traffic->swarm.now);
+    uint64_t full = min_u64(shape->rate == UNLIMITED ? shape->window : 1, shape->messages);
+    mono_ns start = clock_now();
+    for (uint64_t count = 1; !traffic->swarm.has_failed;
+         count = min_u64(count * WARM_UP_GROWTH, full)) {
+        publish(traffic, count, shape->duration);
         traffic_drain(traffic);
+        if (clock_now() - start >= shape->duration / (count == full ? WARM_UP_DIVISOR : 1))
+            return;
     }
 }
 
@@ -136,6 +141,7 @@ static void run_thinned(const struct bench *bench)
     join_subscribers(traffic);
     struct snapshot start = publish_shape(bench);
     traffic_sync_publishers(traffic);
+    traffic_await(traffic, &traffic->subscribers[0], 1); /* so that there is an age to report */
     double seconds = report_since(bench, start);
 
     uint64_t fewest = UNLIMITED, most = 0;

@@ -31,7 +31,7 @@ const struct workload demo_workload = {
 
 struct reading {
     mono_ns at;
-    uint64_t received[CAST_SIZE], bytes[CAST_SIZE];
+    uint64_t received[CAST_SIZE], bytes[CAST_SIZE], age[CAST_SIZE];
 };
 
 struct screen {
@@ -52,29 +52,30 @@ static struct reading take_reading(const struct traffic *traffic)
     for (size_t i = 0; i < CAST_SIZE; i++) {
         reading.received[i] = traffic->subscribers[i].order.received;
         reading.bytes[i] = traffic->subscribers[i].bytes;
+        reading.age[i] = traffic->subscribers[i].age;
     }
     return reading;
 }
 
 /* A terminal gets one table, drawn over and over; anything else gets one after another. */
-static void draw(struct screen *screen, const struct traffic *traffic, struct reading rates_until)
+static void draw(struct screen *screen, const struct traffic *traffic, struct reading latest)
 {
     const struct reading *since = &screen->previous;
     const char *end = screen->is_terminal ? CLEAR_LINE "\n" : "\n";
-    double seconds = (double)(rates_until.at - since->at) / SECOND;
+    double seconds = (double)(latest.at - since->at) / SECOND;
     if (screen->is_terminal && screen->has_table)
         fprintf(screen->file, "\033[%dA", CAST_SIZE + 3);
     fprintf(screen->file, "%s%.0f s: %" PRIu64 " published%s", end,
-            (double)(rates_until.at - traffic->spell.started) / SECOND, traffic->published, end);
+            (double)(latest.at - traffic->spell.started) / SECOND, traffic->published, end);
     fprintf(screen->file, "%-24s %10s %9s %10s %10s %7s%s", "throttle", "messages/s", "KiB/s",
             "received", "conflated", "age ms", end);
     for (size_t i = 0; i < CAST_SIZE; i++) {
         const struct subscriber *subscriber = &traffic->subscribers[i];
         fprintf(screen->file, "%-24s %10.0f %9.1f %10" PRIu64 " %10" PRIu64 " %7.1f%s",
-                cast[i].label, (double)(rates_until.received[i] - since->received[i]) / seconds,
-                (double)(rates_until.bytes[i] - since->bytes[i]) / 1024 / seconds,
+                cast[i].label, (double)(latest.received[i] - since->received[i]) / seconds,
+                (double)(latest.bytes[i] - since->bytes[i]) / 1024 / seconds,
                 subscriber->order.received, subscriber->order.skipped,
-                (double)subscriber->age / MILLISECOND, end);
+                (double)latest.age[i] / MILLISECOND, end);
     }
     fflush(screen->file);
     screen->has_table = true;

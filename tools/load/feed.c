@@ -14,11 +14,12 @@ static void name_topics(struct feed *feed, char separator)
     int digits = snprintf(NULL, 0, "%" PRIu64, shape->topics - 1);
     for (uint64_t i = 0; i < shape->topics; i++)
         buf_printf(&feed->topics, "%s%c%0*" PRIu64, shape->prefix, separator, digits, i);
-    feed->topic_len = feed->topics.len / shape->topics;
+    feed->topic_len = strlen(shape->prefix) + sizeof separator + (size_t)digits;
 }
 
 static size_t offset_of(struct bytes part, const struct buf *whole)
 {
+    ASSERT(part.data);
     const uint8_t *at = memmem(whole->data, whole->len, part.data, part.len);
     return at ? (size_t)(at - whole->data) : 0;
 }

@@ -23,11 +23,17 @@ static const char *find_objection(const struct options *options, const struct en
     return swarm_dialect(endpoint)->objection(&options->shape);
 }
 
+/* Left to choose, brokers and systems pick algorithms whose costs differ many times over. */
+static void even_out_tls(SSL_CTX *tls)
+{
+    SSL_CTX_set_ciphersuites(tls, "TLS_AES_128_GCM_SHA256");
+    SSL_CTX_set1_groups_list(tls, "X25519:P-256:P-384:P-521");
+}
+
 static int run(const struct options *options, const struct endpoint *endpoint)
 {
-    /* Left to choose, brokers pick ciphers of different cost. Every TLS 1.3 server has this one. */
     if (endpoint->tls)
-        SSL_CTX_set_ciphersuites(endpoint->tls, "TLS_AES_128_GCM_SHA256");
+        even_out_tls(endpoint->tls);
     struct log log = {.file = stderr, .level = LOG_LEVEL_INFO, .max_lines_per_second = UNLIMITED};
     struct swarm settings = {endpoint, swarm_dialect(endpoint), &log, .timeout = options->timeout};
     struct caller caller = {

@@ -234,12 +234,16 @@ bool traffic_publish(struct traffic *traffic, mono_ns until)
     return true;
 }
 
+void traffic_await(struct traffic *traffic, const struct subscriber *subscriber, uint64_t position)
+{
+    while (order_position(&subscriber->order) < position && !traffic->swarm.has_failed) {
+        swarm_poll(&traffic->swarm, NEVER);
+        fail_if_stalled(traffic);
+    }
+}
+
 void traffic_drain(struct traffic *traffic)
 {
     for (size_t i = 0; i < traffic->shape->subscribers; i++)
-        while (order_position(&traffic->subscribers[i].order) < traffic->feed.count &&
-               !traffic->swarm.has_failed) {
-            swarm_poll(&traffic->swarm, NEVER);
-            fail_if_stalled(traffic);
-        }
+        traffic_await(traffic, &traffic->subscribers[i], traffic->feed.count);
 }
