@@ -46,15 +46,15 @@ static bool parse_address(const char *text, struct listener_config *listener, in
 static const char *check_origin(const char *text)
 {
     const char *host = strstr(text, "://");
-    bool is_origin = host && host != text && host[3] && !strpbrk(host + 3, "/?# ");
-    return is_origin || !strcmp(text, "*")
-               ? NULL
-               : "expected an origin such as \"https://app.example.com\", with no path or final /";
+    if (host && host != text && host[3] && !strpbrk(host + 3, "/?#* "))
+        return NULL;
+    return "expected an origin such as \"https://app.example.com\", with no wildcard, path or "
+           "final /";
 }
 
 static const char *check_host(const char *text)
 {
-    return strpbrk(text, "/ ") ? "expected a host name such as weir.example.com" : NULL;
+    return strpbrk(text, "/* ") ? "expected a host name such as weir.example.com" : NULL;
 }
 
 static const struct setting tls_rows[] = {

@@ -106,6 +106,16 @@ static struct json_object *write_text(const struct setting *row, const void *fie
 
 const struct setting_type setting_word = {read_word, write_text, sizeof(char *), false};
 
+/* A word processor's quotes and spaces are no syntax to YAML, so they would become the value's. */
+static bool starts_as_pasted(const struct node *node)
+{
+    static const char *const signs[] = {"“", "‘", "„", "\xc2\xa0"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (node->is_unquoted && bytes_start_with(bytes_str(node->text), bytes_str(signs[i])))
+            return true;
+    return false;
+}
+
 static bool read_text(struct reader *reader, const struct setting *row, const struct node *node,
                       void *field)
 {
@@ -113,6 +123,9 @@ static bool read_text(struct reader *reader, const struct setting *row, const st
         return settings_refuse(reader, row, node, "expected text: put it in quotes");
     if (!*node->text)
         return settings_refuse(reader, row, node, "give it a value or remove it");
+    if (starts_as_pasted(node))
+        return settings_refuse(reader, row, node,
+                               "it starts with a curly quote or a no-break space; use plain ones");
     const char *problem = row->check ? row->check(node->text) : NULL;
     if (problem)
         return settings_refuse(reader, row, node, "%s", problem);

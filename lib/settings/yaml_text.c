@@ -1,5 +1,7 @@
 #include "settings/yaml_text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 static bool is_one_of(uint8_t c, const char *set)
 {
     return c && strchr(set, c);
@@ -85,6 +87,7 @@ static const char *advice_for(struct bytes line)
         const char *sign, *advice;
     } causes[] = {
         {"\t", "indent with spaces, not tabs"},
+        {"```", "remove the ``` lines"},
         {"${", "inside brackets, put a value with ${NAME} in quotes"},
         {" *", "put a value that starts with * in quotes"},
         {" %", "put a value that starts with % in quotes"},
@@ -109,9 +112,14 @@ bool yaml_report_error(struct reader *reader, const yaml_parser_t *parser, struc
     }
     /* A lost bracket is noticed late, so the lines before the problem are searched too. */
     size_t index = 0;
-    struct bytes line = take_line(&text);
-    for (; index < parser->problem_mark.line && !hides_bracket(line); index++)
+    struct bytes before = BYTES(""), line = take_line(&text);
+    for (; index < parser->problem_mark.line && !hides_bracket(line); index++) {
+        before = line;
         line = take_line(&text);
+    }
+    if (contains(line, NO_BREAK_SPACE) || contains(before, NO_BREAK_SPACE))
+        return reader_fail(reader, (unsigned)index + contains(line, NO_BREAK_SPACE),
+                           "not valid YAML: replace the no-break space with a plain one");
     if (hides_bracket(line))
         return reader_fail(reader, (unsigned)index + 1,
                            "an unquoted # starts a comment, which hides the closing bracket; put "

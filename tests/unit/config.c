@@ -189,7 +189,11 @@ Test(config, an_error_gives_file_line_cause_and_cure)
         {"listeners:\n  - tls:", "tls is blank"},
         {"listeners: [{tls: {cert: c}}]", "key is missing"},
         {"listeners: [{allowed_hosts: [a]}]", "add protocol: http"},
-        {"listeners: [{protocol: http, allowed_origins: ['https://a/']}]", "no path or final /"},
+        {"listeners: [{protocol: http, allowed_origins: ['https://a/']}]", "path or final /"},
+        {"listeners: [{protocol: http, allowed_origins: '*'}]", "no wildcard"},
+        {POLICY("match: {client_id: “phone-*”}"), "curly quote"},
+        {"log:\n  level:\xc2\xa0info\n  format: text", "no-break space"},
+        {"```yaml\nlog: {}\n```", "remove the ``` lines"},
     };
     expect_refused(cases, COUNT_OF(cases));
 }
