@@ -43,6 +43,7 @@ limits:
   max_offline_sessions: 1000000
   max_session_expiry: unlimited
   max_http_header_size: 32KiB
+  http_idle_timeout: 60s
   max_password_checks: 1024           # waiting at one time
 
 log:
