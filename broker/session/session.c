@@ -154,8 +154,7 @@ void session_detach(struct session *session)
     hub->online_count--;
     seats_leave(hub, session->identity.user);
     if (!session->expiry_seconds || session->must_end) {
-        flow_set_online(session_flow(session), false);
-        session_end(session);
+        session_end(session); /* with its queue whole, for other members of its shares */
         return;
     }
     session->extras->left_at = hub->loop->now;
