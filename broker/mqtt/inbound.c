@@ -30,7 +30,7 @@ static void refuse(struct client *client, const struct mqtt_publish *publish, ui
         return;
     }
     session_log(client_session(client), LOG_LEVEL_WARNING, "publish_refused",
-                "its message to %.*s was refused: %s", BYTES_ARG(publish->topic), why);
+                "its message to %.*s was refused: %s", BYTES_ARG(log_brief(publish->topic)), why);
     acknowledge(client, publish, reason, why);
 }
 
@@ -149,7 +149,8 @@ static uint8_t subscribe(struct session *session, const struct mqtt_filter *filt
     uint8_t reason = subscriptions_add(session, filter, id, &why);
     if (mqtt_reason_is_failure(reason))
         session_log(session, LOG_LEVEL_WARNING, "subscribe_refused",
-                    "its subscription to %.*s was refused: %s", BYTES_ARG(filter->text), why);
+                    "its subscription to %.*s was refused: %s", BYTES_ARG(log_brief(filter->text)),
+                    why);
     return reason;
 }
 

@@ -145,7 +145,7 @@ static void log_too_large(struct client *client, const struct msg *msg)
 {
     session_log(client_session(client), LOG_LEVEL_WARNING, "message_too_large",
                 "a message on %.*s was dropped: it is over the client's Maximum Packet Size of %u",
-                BYTES_ARG(msg_topic(msg)), client->max_packet_size);
+                BYTES_ARG(log_brief(msg_topic(msg))), client->max_packet_size);
 }
 
 /* Gives up on a message that an earlier connection was sent and this one cannot be. */

@@ -118,7 +118,7 @@ static void review_one(void *context, struct bytes filter, struct subscription_o
     if (!why)
         return;
     session_log(review->session, LOG_LEVEL_WARNING, "subscription_ended",
-                "its subscription to %.*s has ended: %s", BYTES_ARG(filter), why);
+                "its subscription to %.*s has ended: %s", BYTES_ARG(log_brief(filter)), why);
     wire_append_binary(&review->doomed, filter);
 }
 

@@ -40,6 +40,6 @@ void will_publish(struct session *session)
     if (!session_may_publish(&rights, will->publish.topic) ||
         hub_publish(session_hub(session), &will->publish, &session->subscriber, &why))
         session_log(session, LOG_LEVEL_WARNING, "will_refused", "its will to %.*s was not sent: %s",
-                    BYTES_ARG(will->publish.topic), why);
+                    BYTES_ARG(log_brief(will->publish.topic)), why);
     free(will);
 }

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-enum { MAX_MESSAGE = 1024, MAX_CLIENT = 256 };
+enum { MAX_MESSAGE = 1024 };
 
 static const char *const level_names[LOG_LEVELS] = {"debug", "info", "warning", "error"};
 
@@ -51,7 +51,7 @@ static void emit(struct log *log, enum log_level level, const char *event, struc
                  const char *message)
 {
     struct buf line = {0};
-    client.len = min_u64(client.len, MAX_CLIENT);
+    client = log_brief(client);
     if (log->format == LOG_FORMAT_JSON)
         format_json(&line, level, event, client, message);
     else

@@ -26,6 +26,12 @@ void log_write(struct log *log, enum log_level level, const char *event, struct 
 /* Reports lines that the rate limit withheld. Call it about once a second. */
 void log_catch_up(struct log *log, mono_ns now);
 
+/* The start of a peer's text, so that a long topic leaves room on the line for what follows. */
+static inline struct bytes log_brief(struct bytes text)
+{
+    return bytes_of(text.data, min_u64(text.len, 256));
+}
+
 #define log_debug(log, event, ...) log_write(log, LOG_LEVEL_DEBUG, event, BYTES(""), __VA_ARGS__)
 #define log_info(log, event, ...) log_write(log, LOG_LEVEL_INFO, event, BYTES(""), __VA_ARGS__)
 #define log_warning(log, event, ...) \
