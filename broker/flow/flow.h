@@ -56,6 +56,7 @@ struct flow_ops {
 struct flows {
     struct list all;
     size_t memory; /* real bytes that max_queued_bytes bounds, each message counted once */
+    size_t stored; /* bytes that limits.max_stored_bytes bounds, counted likewise */
     struct timers *timers;
     const mono_ns *now;
     struct rulebook rulebook;

@@ -62,14 +62,15 @@ static inline unsigned ledger_owed(const struct ring_entry *entry)
 }
 
 /* ledger_charge_entry() for an ordinary message. */
-static inline void ledger_charge(struct flow *flow, const struct msg *msg, struct grant grant,
-                                 int sign)
+static inline void ledger_charge(struct flow *flow, struct msg *msg, struct grant grant, int sign)
 {
     uint64_t bytes = (uint64_t)(sign * (int64_t)msg->size);
     flow->queued += (uint32_t)sign;
     if (UNLIKELY(flow_stores(flow, msg, grant))) {
         flow->stored_bytes += bytes;
         flow->stored_count += (uint32_t)sign;
+        if (sign > 0 ? !msg->backlogs++ : !--msg->backlogs)
+            flow->flows->stored += bytes;
     } else {
         flow->bytes += bytes;
     }

@@ -13,7 +13,8 @@ enum { MSG_PADDING = 32 };
 
 struct msg {
     uint32_t refs;
-    uint32_t size; /* what a queue is charged: about its size on the wire */
+    uint32_t backlogs; /* of persistent sessions, that hold it */
+    uint32_t size;     /* what a queue is charged: about its size on the wire */
     uint32_t payload_len;
     uint32_t props_len; /* without the topic alias and the expiry, which differ for each client */
     uint16_t topic_len;

@@ -96,12 +96,14 @@ static int largest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-static void cut_down(struct holder *holder, uint64_t level)
+static void cut_down(struct holder *holder, uint64_t level, enum victims victims)
 {
     struct flow *flow = holder->flow;
     while (holder->bytes > level) {
         uint64_t before = flow->bytes + flow->stored_bytes;
-        if (!expire_one(flow) && !drop_one(flow, VICTIMS_ANY)) {
+        if (!expire_one(flow) && !drop_one(flow, victims)) {
+            if (victims == VICTIMS_STORED)
+                flow_cut(flow, FLOW_BACKLOG_FULL);
             flow->ops->evict(flow);
             holder->flow = NULL;
             return;
@@ -117,30 +119,41 @@ static void cut_down(struct holder *holder, uint64_t level)
  * Queues share their messages, so cutting one may free nothing until the next is cut too. They are
  * therefore levelled together, from the top, until enough memory has really come back.
  */
-static void level_down(struct flows *flows, struct holder *holders, size_t count, uint64_t goal)
+static void level_down(const size_t *total, uint64_t goal, struct holder *holders, size_t count,
+                       enum victims victims)
 {
-    for (uint64_t level = holders[0].bytes; level && flows->memory > goal;) {
+    for (uint64_t level = holders[0].bytes; level && *total > goal;) {
         level -= (level + 15) / 16;
-        for (size_t i = 0; i < count && flows->memory > goal; i++)
+        for (size_t i = 0; i<count && * total> goal; i++)
             if (holders[i].flow && holders[i].bytes > level)
-                cut_down(&holders[i], level);
+                cut_down(&holders[i], level, victims);
     }
 }
 
-void overflow_shed(struct flows *flows, uint64_t max_bytes)
+static void shed(struct flows *flows, const size_t *total, uint64_t max_bytes, enum victims victims)
 {
     struct buf list = {0};
     LIST_EACH (flow, &flows->all, struct flow, link) {
         flow_shrink(flow);
-        struct holder holder = {flow, weigh(flow)};
+        struct holder holder = {flow, victims == VICTIMS_STORED ? flow->stored_bytes : weigh(flow)};
         if (holder.bytes)
             buf_append(&list, bytes_of(&holder, sizeof holder));
     }
     size_t count = list.len / sizeof(struct holder);
     uint64_t goal = max_bytes - max_bytes / 8;
-    if (count && flows->memory > goal) {
+    if (count && *total > goal) {
         qsort(list.data, count, sizeof(struct holder), largest_first);
-        level_down(flows, (struct holder *)list.data, count, goal);
+        level_down(total, goal, (struct holder *)list.data, count, victims);
     }
     buf_fini(&list);
+}
+
+void overflow_shed(struct flows *flows, uint64_t max_bytes)
+{
+    shed(flows, &flows->memory, max_bytes, VICTIMS_ANY);
+}
+
+void overflow_shed_stored(struct flows *flows, uint64_t max_bytes)
+{
+    shed(flows, &flows->stored, max_bytes, VICTIMS_STORED);
 }

@@ -10,3 +10,5 @@ void overflow_enforce(struct flow *flow);
  * flows, so it must not run during routing.
  */
 void overflow_shed(struct flows *flows, uint64_t max_bytes);
+/* The same for flows->stored, and the largest backlogs. */
+void overflow_shed_stored(struct flows *flows, uint64_t max_bytes);

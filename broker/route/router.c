@@ -25,7 +25,7 @@ void router_fini(struct router *router)
     buf_fini(&router->matched);
     buf_fini(&router->merged);
     buf_fini(&router->path);
-    ASSERT(!router->flows.memory);
+    ASSERT(!router->flows.memory && !router->flows.stored);
 }
 
 struct routing {

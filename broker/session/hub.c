@@ -145,6 +145,8 @@ void hub_make_room(struct hub *hub)
     struct flows *flows = &hub->router.flows;
     flows->wants_flush = false;
     loop_flush(hub->loop);
+    if (flows->stored > hub->config->limits.max_stored_bytes)
+        overflow_shed_stored(flows, hub->config->limits.max_stored_bytes);
     if (flows->memory > hub->config->limits.max_queued_bytes)
         overflow_shed(flows, hub->config->limits.max_queued_bytes);
 }

@@ -58,12 +58,14 @@ void hub_make_room(struct hub *hub);
 
 /*
  * Call this after publishing, with no session in hand: it flushes queues that a burst has filled,
- * and enforces max_queued_bytes, which can end any session.
+ * and enforces max_queued_bytes and max_stored_bytes, which can end any session.
  */
 static inline void hub_relieve(struct hub *hub)
 {
     const struct flows *flows = &hub->router.flows;
-    if (UNLIKELY(flows->wants_flush || flows->memory > hub->config->limits.max_queued_bytes))
+    const struct limits *limits = &hub->config->limits;
+    if (UNLIKELY(flows->wants_flush || flows->memory > limits->max_queued_bytes ||
+                 flows->stored > limits->max_stored_bytes))
         hub_make_room(hub);
 }
 

@@ -62,7 +62,9 @@ static void report(struct flow *flow, enum flow_event event)
                                         "its queue overflowed queue.max_bytes or max_messages");
         break;
     case FLOW_BACKLOG_FULL:
-        end_soon(session, MQTT_QUOTA_EXCEEDED, "its backlog overflowed queue.max_stored_bytes");
+        end_soon(session, MQTT_QUOTA_EXCEEDED,
+                 "its backlog overflowed queue.max_stored_bytes, or was the largest at "
+                 "limits.max_stored_bytes");
         break;
     case FLOW_OUT_OF_MEMORY:
         end_soon(session, MQTT_UNSPECIFIED_ERROR, "out of memory");

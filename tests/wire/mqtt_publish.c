@@ -114,9 +114,9 @@ Test(publish, a_refused_qos_2_message_frees_its_packet_id) /* MQTT-4.3.3-9 */
     broker_stop(broker);
 }
 
-Test(publish, packet_ids_wrap_around_one_that_is_still_in_use) /* MQTT-2.2.1-4 */
+Test(publish, a_packet_id_is_not_given_out_again_until_it_is_acknowledged) /* MQTT-2.2.1-4 */
 {
-    enum { BATCH = 500, BATCHES = 132 };
+    enum { BATCH = 434, BATCHES = (MQTT_MAX_PACKET_ID - 1) / BATCH }; /* exactly the other ids */
     struct broker *broker = broker_start("");
     struct client *feed = client_connect(broker, "feed"),
                   *reader = client_connect(broker, "reader");
@@ -135,6 +135,10 @@ Test(publish, packet_ids_wrap_around_one_that_is_still_in_use) /* MQTT-2.2.1-4 *
         }
         send_bytes(reader, scratch_take(&acks));
     }
+    publish_series(feed, 3, "t", .qos = 1);
+    expect_nothing(reader);
+    acknowledge(reader, held);
+    expect_series(reader, 0, 2);
     broker_stop(broker);
 }
 

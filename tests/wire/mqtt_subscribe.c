@@ -24,7 +24,6 @@ static void expect_matches(struct client *reader, const char *filter, const char
         got[i] = receive(reader).payload[0];
     qsort(got, strlen(got), 1, by_letter);
     cr_assert_str_eq(got, matches, "%s matched %s", filter, got);
-    unsubscribe(reader, filter);
     expect_drained(reader);
 }
 
@@ -36,16 +35,15 @@ static void publish_topics(struct client *feed)
 
 Scenario(subscribe, live_and_retained_messages_match_alike)
 {
-    struct client *feed = client_connect(broker, "feed"), *readers[COUNT_OF(filters)];
-    for (size_t i = 0; i < COUNT_OF(filters); i++) {
-        readers[i] = client_connect(broker, textf("reader%zu", i));
-        subscribe(readers[i], filters[i].filter);
-    }
+    struct client *feed = client_connect(broker, "feed"),
+                  *reader = client_connect(broker, "reader");
     publish_topics(feed);
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
-        expect_matches(readers[i], filters[i].filter, filters[i].matches);
-        subscribe(readers[i], filters[i].filter);
-        expect_matches(readers[i], filters[i].filter, filters[i].matches);
+        subscribe(reader, filters[i].filter);
+        expect_matches(reader, filters[i].filter, filters[i].matches);
+        publish_topics(feed);
+        expect_matches(reader, filters[i].filter, filters[i].matches);
+        unsubscribe(reader, filters[i].filter);
     }
 }
 
@@ -158,7 +156,6 @@ Scenario5(subscribe, no_local_applies_to_each_overlapping_filter_alone)
     subscribe(client, "a/#", .qos = 1, .no_local = true, .id = 1);
     subscribe(client, "a/b", .qos = 0, .id = 2);
     publish(client, "a/b", "x", .qos = 1);
-    struct message message =
-        expect_message(client, "a/b", "x", .props = PROPS(NUMBER(SUBSCRIPTION_ID, 2)));
-    cr_assert_eq(props_count(message.props, MQTT_PROP_SUBSCRIPTION_ID), 1);
+    expect_message(client, "a/b", "x", .props = PROPS(NUMBER(SUBSCRIPTION_ID, 2)));
+    expect_drained(client);
 }

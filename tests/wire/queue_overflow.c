@@ -19,7 +19,7 @@ Test(overflow, disconnects_by_default)
     expect_nothing(slow);
     publish(feed, "t", "3", .qos = 1);
     expect_disconnect(slow, MQTT_QUOTA_EXCEEDED);
-    broker_await_log(broker, "client \"slow\"");
+    broker_await_log(broker, "overflowed");
     expect_series(fast, 0, 3);
     broker_stop(broker);
 }
@@ -137,6 +137,20 @@ Test(overflow, the_brokers_stored_limit_ends_the_largest_session)
     expect_the_larger_session_to_end("limits: {max_stored_bytes: 100KB}");
 }
 
+Test(overflow, the_brokers_stored_limit_counts_a_message_once_and_follows_the_policy)
+{
+    struct broker *broker = broker_start(
+        "limits: {max_stored_bytes: 100KB}\n" POLICY("queue: {overflow: drop_newest}"));
+    for (const char *const *id = WORDS("a", "b", "c"); *id; id++)
+        disconnect(start_slow(broker, *id, .persistent = true));
+    publish_series(client_connect(broker, "feed"), 20, "t", .qos = 1, .len = 10000);
+    for (const char *const *id = WORDS("a", "b", "c"); *id; id++) {
+        cr_assert_geq(json_int_at(expect_balance(broker, *id), "/dropped"), 11);
+        expect_series(client_connect(broker, *id, .persistent = true), 0, 6);
+    }
+    broker_stop(broker);
+}
+
 Test(overflow, the_brokers_limit_counts_a_message_once_and_takes_the_largest_queue)
 {
     struct broker *broker = broker_start("limits: {max_queued_bytes: 1MB}");
@@ -180,7 +194,7 @@ Test(overflow, a_reader_that_stalls_is_cut_off_at_a_packet_boundary)
     struct broker *broker = broker_start(SLOW_POLICY("queue: {max_bytes: 1MB}"));
     struct client *slow = start_slow(broker, "slow", .small_buffer = true),
                   *feed = client_connect(broker, "feed");
-    for (int round = 0; !strstr(broker_log(broker), "client \"slow\""); round++) {
+    for (int round = 0; !strstr(broker_log(broker), "overflowed"); round++) {
         cr_assert_lt(round, 100);
         publish_series(feed, 10, "t", .len = 30000);
     }

@@ -144,11 +144,11 @@ Test(transport, the_descriptor_limit_is_raised_at_start)
 Test(transport, a_shortage_of_descriptors_costs_nothing_and_passes)
 {
     struct broker *broker = broker_start("", .max_descriptors = 64);
-    broker_allow_error(broker, "descriptor");
+
     struct client *early = client_connect(broker, "early"), *crowd[100];
     for (size_t i = 0; i < COUNT_OF(crowd); i++)
         crowd[i] = client_open(broker, "crowd");
-    broker_await_log(broker, "descriptor");
+    broker_await_log(broker, "Too many open files");
     expect_drained(early);
     expect_idle(broker);
     for (size_t i = 0; i < COUNT_OF(crowd); i++)
