@@ -21,9 +21,13 @@ class RunFailed(Exception):
     pass
 
 
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return int(probe.getsockname()[1])
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """A server can listen on it, but the system gives it to nobody who asks for a free one."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((HOST, 0))
+        yield holder.getsockname()[1]
 
 
 def pinned(cpus: list[int], command: list[str]) -> list[str]:
@@ -101,15 +105,15 @@ class Rig:
     def measure(
         self, broker: Broker, program: str, workload: Workload, flags: list[str]
     ) -> Figures:
-        with tempfile.TemporaryDirectory(dir=self.scratch) as name:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as name, reserved_port() as port:
             folder = Path(name)
-            site = Site(workload, free_port(), folder / "data", self.cert, self.key)
+            site = Site(workload, port, folder / "data", self.cert, self.key)
             site.data.mkdir(mode=0o700)
             config = folder / "config"
             config.write_text("\n".join(broker.config(site)) + "\n")
             command = broker.command(program, config, site)
             command = pinned(self.cpus_for(workload, -1), command)
-            with serving(command, folder, site.port) as pid:
+            with serving(command, folder, port) as pid:
                 target = ["--url", broker.url(site), "--pid", str(pid)]
                 figures = self.generate(workload, target + flags)
             if workload.durable and not any(site.data.iterdir()):
