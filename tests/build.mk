@@ -33,7 +33,7 @@ SUITE_PROGRAMS = $(SUITE:%=$(BUILD)/tests/%.test)
 
 .PHONY: test check
 test: ## Install what is missing; run every test, as released and under ASan and UBSan
-	@$(INSTALL_PACKAGES) build test
+	@$(INSTALL_PACKAGES) build test bench
 	@$(MAKE) $(PARALLEL) check VARIANT=release
 	@$(MAKE) $(PARALLEL) check VARIANT=sanitize
 	@$(MAKE) check-browser VARIANT=release
