@@ -14,6 +14,7 @@
 #include "broker/net/loop.h"
 #include "broker/store/view.h"
 
+struct backlog_batch;
 struct store;
 
 /* State that changes often is written once a group, when that is sealed. */
@@ -54,6 +55,9 @@ void store_put(struct store *store, struct store_key key, struct bytes value);
 void store_put_built(struct store *store, struct store_key key, struct buf *value);
 void store_delete(struct store *store, struct store_key key);
 void store_delete_range(struct store *store, struct store_range range);
+/* Only from a writer, and once a group. See backlog.h. */
+void store_update_backlogs(struct store *store, const struct backlog_batch *batch,
+                           const struct buf *bodies, const struct buf *updates);
 void store_touch(struct store *store, struct store_writer *writer);
 /* Counts bytes that a touched writer is holding for the open group, for store_is_congested(). */
 void store_expect(struct store *store, size_t bytes);
@@ -68,3 +72,10 @@ uint64_t store_durable_ticket(const struct store *store);
 const char *store_fault(const struct store *store);
 /* Whether so much is waiting for the disk that writers should pause until their wait ends. */
 bool store_is_congested(const struct store *store);
+/* What the backlogs of all sessions took at the last commit. */
+uint64_t store_backlog_bytes(const struct store *store);
+
+/* Writes a consistent copy of the store. It blocks, so it is for another thread. Returns 0 or a
+ * code. */
+int store_copy(struct store *store, int fd);
+const char *store_error_text(int code);
