@@ -4,7 +4,7 @@
 
 enum { STEPS = 1 << HISTOGRAM_STEP_BITS };
 
-void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count)
+void histogram_record(struct histogram *histogram, uint64_t value, uint64_t count)
 {
     unsigned shift = 63 - HISTOGRAM_STEP_BITS - (unsigned)__builtin_clzll(value | STEPS);
     histogram->counts[(uint64_t)shift * STEPS + (value >> shift)] += count;

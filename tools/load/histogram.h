@@ -10,6 +10,6 @@ struct histogram {
     uint64_t counts[(64 - HISTOGRAM_STEP_BITS + 1) << HISTOGRAM_STEP_BITS];
 };
 
-void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count);
+void histogram_record(struct histogram *histogram, uint64_t value, uint64_t count);
 /* A value that at least this share of all do not exceed; 0 if there are none. */
 uint64_t histogram_quantile(const struct histogram *histogram, double share);

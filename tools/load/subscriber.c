@@ -11,7 +11,7 @@ static void count_deliveries(struct subscriber *subscriber, uint64_t count, size
     subscriber->bytes += bytes;
     subscriber->age = now - min_u64(due, now);
     traffic->delivered += count;
-    histogram_add(&traffic->latency, subscriber->age, count);
+    histogram_record(&traffic->latency, subscriber->age, count);
 }
 
 static size_t skim(struct client *client, struct bytes in)
