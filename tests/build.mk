@@ -1,8 +1,5 @@
 # Criterion tests. Another build.mk may add to UNIT_INPUTS, UNIT_LIBS, WIRE_INPUTS and WIRE_LIBS.
 
-BROKER ?=
-BROKER_LIBS ?=
-
 TEST_DEFINES := -DPROGRAM_FOLDER='"$(abspath $(BUILD))"' -DSOURCE_FOLDER='"$(CURDIR)"'
 TEST_LIBS := -lcriterion -ljwt -lcurl -ljson-c -lssl -lcrypto -lm
 SUPPORT := $(BUILD)/obj/tests/support.a
@@ -11,8 +8,12 @@ $(SUPPORT): $(call objects,tests/support)
 # Tests are not worth optimising; what they test is.
 $(BUILD)/obj/tests/%.o: override CFLAGS += -O0 -fno-lto $(TEST_DEFINES)
 
+# See tests/support/allocation.h.
+WRAPPED := malloc calloc realloc reallocarray strdup strndup
+WRAP_ALLOCATION := -u allocation_fail_at $(WRAPPED:%=-Xlinker --wrap=%)
+
 unit_INPUTS := $(UNIT_INPUTS) $(SUPPORT) $(BROKER) $(LIB)
-unit_LIBS = $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
+unit_LIBS = $(WRAP_ALLOCATION) $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
 wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIB)
 wire_LIBS = $(WIRE_LIBS) $(TEST_LIBS)
 
