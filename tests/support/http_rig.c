@@ -149,7 +149,8 @@ const char *rig_ask(struct rig *rig, const char *text, int status)
 {
     rig_connect(rig);
     const char *answer = await_after(rig, rig_say(rig, text), "\r\n\r\n");
-    cr_assert_eq(atoi(answer + strlen("HTTP/1.1 ")), status, "%.300s\ngave %.900s", text, answer);
+    cr_assert_eq(strtol(answer + strlen("HTTP/1.1 "), NULL, 10), status, "%.300s\ngave %.900s",
+                 text, answer);
     return answer;
 }
 

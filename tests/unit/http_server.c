@@ -75,13 +75,12 @@ Test(http_server, a_pipeline_is_answered_in_order_however_it_is_cut)
 Test(http_server, a_long_pipeline_is_not_read_ahead)
 {
     struct rig *rig = rig_start("");
-    struct bytes requests = bytes_str(text_repeat(GET("/open", ""), 2000));
+    struct bytes requests = bytes_str(text_repeat(GET("/open", ""), 500));
     for (int pass = 0; pass < 100; pass++) {
-        int room = 0;
-        while (send(rig->fd, requests.data, strlen(GET("/open", "")) * 500, 0) > 0)
-            room++;
+        while (send(rig->fd, requests.data, requests.len, 0) > 0)
+            continue;
         ev_run(rig->gate.loop.ev, EVRUN_NOWAIT);
-        cr_assert_leq(rig->conn->partial.len, CONN_READ_BYTES + 100, "pass %d, %d", pass, room);
+        cr_assert_leq(rig->conn->partial.len, CONN_READ_BYTES + 100);
     }
 }
 
