@@ -11,6 +11,7 @@
 #include <wslay/wslay.h>
 
 enum { MASK_SIZE = 4, MAX_HEADER_SIZE = 10 + MASK_SIZE };
+enum { FINAL = 0x80, MASKED = 0x80 }; /* in a header's first byte, and in its second */
 
 struct websocket {
     struct conn_framing framing;
@@ -58,7 +59,8 @@ static size_t header_size(const struct websocket *self)
 {
     if (self->header_len < 2)
         return 2;
-    uint8_t length = self->header[1] & 0x7f, mask_size = self->header[1] & 0x80 ? MASK_SIZE : 0;
+    uint8_t length = self->header[1] & ~MASKED,
+            mask_size = self->header[1] & MASKED ? MASK_SIZE : 0;
     return (length == 127 ? 10 : length == 126 ? 4 : 2) + mask_size;
 }
 
@@ -70,15 +72,34 @@ static ssize_t give_header(uint8_t *room, size_t len, int flags, void *context)
     return bytes_copy(room, bytes_of(self->header, self->header_len + 1u)) - room;
 }
 
-static const char *start_frame(struct websocket *self)
+/* Returns a wslay_error if it is negative. */
+static ssize_t read_header(struct websocket *self, struct wslay_frame_iocb *frame)
 {
+    /* A short binary frame, as browsers send for each packet, costs less than a context does. */
+    if (self->header[0] == (FINAL | WSLAY_BINARY_FRAME) && self->header[1] >= MASKED &&
+        self->header[1] < (MASKED | 126)) {
+        *frame = (struct wslay_frame_iocb){.fin = 1,
+                                           .opcode = WSLAY_BINARY_FRAME,
+                                           .mask = 1,
+                                           .payload_length = self->header[1] - MASKED};
+        return 0;
+    }
     wslay_frame_context_ptr wslay;
-    struct wslay_frame_iocb frame;
     if (wslay_frame_context_init(&wslay, &(struct wslay_frame_callbacks){NULL, give_header, NULL},
                                  self))
-        return end_with(self, WSLAY_CODE_INTERNAL_SERVER_ERROR, "out of memory");
-    bool is_valid = wslay_frame_recv(wslay, &frame) >= 0 && frame.mask && !frame.rsv;
+        return WSLAY_ERR_NOMEM;
+    ssize_t result = wslay_frame_recv(wslay, frame);
     wslay_frame_context_free(wslay);
+    return result;
+}
+
+static const char *start_frame(struct websocket *self)
+{
+    struct wslay_frame_iocb frame;
+    ssize_t result = read_header(self, &frame);
+    if (result == WSLAY_ERR_NOMEM)
+        return end_with(self, WSLAY_CODE_INTERNAL_SERVER_ERROR, "out of memory");
+    bool is_valid = result >= 0 && frame.mask && !frame.rsv;
     if (is_valid && frame.opcode == WSLAY_TEXT_FRAME)
         return end_with(self, WSLAY_CODE_UNSUPPORTED_DATA, "it sent a WebSocket text frame");
     uint8_t data_opcode = self->is_in_message ? WSLAY_CONTINUATION_FRAME : WSLAY_BINARY_FRAME;
