@@ -58,8 +58,8 @@ struct access *access_new(struct loop *loop)
     }
     access->loop = loop;
     list_init(&access->jobs);
-    workers_init(&access->password_workers, loop, (size_t)get_nprocs() / 2);
-    workers_init(&access->token_workers, loop, (size_t)get_nprocs() / 4);
+    workers_init(&access->passwords.workers, loop, (size_t)get_nprocs() / 2);
+    workers_init(&access->tokens.workers, loop, (size_t)get_nprocs() / 4);
     return access;
 }
 
@@ -67,8 +67,8 @@ void access_free(struct access *access)
 {
     if (!access)
         return;
-    workers_fini(&access->password_workers);
-    workers_fini(&access->token_workers);
+    workers_fini(&access->passwords.workers);
+    workers_fini(&access->tokens.workers);
     job_free_all(access);
     access_keys_free(access->keys);
     free(access);

@@ -27,9 +27,9 @@ struct access_job {
 
 static const char WRONG_PASSWORD[] = "wrong user name or password";
 
-static struct workers *workers_of(const struct access_job *job)
+static struct lane *lane_of(const struct access_job *job)
 {
-    return job->is_token ? &job->access->token_workers : &job->access->password_workers;
+    return job->is_token ? &job->access->tokens : &job->access->passwords;
 }
 
 static void forget_attempt(struct access_job *job)
@@ -43,7 +43,7 @@ static void forget_attempt(struct access_job *job)
 static void job_free(struct access_job *job)
 {
     list_remove(&job->link);
-    job->access->job_count--;
+    lane_of(job)->job_count--;
     forget_attempt(job);
     OPENSSL_cleanse(job->text, job->user.len + 1 + job->secret.len);
     free(job);
@@ -91,7 +91,7 @@ static struct access_answer attempt(struct access_job *job)
             return answer_wrong(WRONG_PASSWORD);
         is_ready = (job->hash = strdup(hash)) != NULL;
     }
-    if (!is_ready || !workers_submit(workers_of(job), &job->task))
+    if (!is_ready || !workers_submit(&lane_of(job)->workers, &job->task))
         return answer_no_memory();
     return (struct access_answer){.verdict = ACCESS_PENDING, .job = job};
 }
@@ -153,7 +153,8 @@ static void share_success(const struct access_job *leader, struct list *settled)
 {
     LIST_EACH (job, &leader->access->jobs, struct access_job, link) {
         if (job->is_token || !memo_digests_equal(&job->digest, &leader->digest) ||
-            strcmp(job->hash, leader->hash) || !workers_withdraw(workers_of(job), &job->task))
+            strcmp(job->hash, leader->hash) ||
+            !workers_withdraw(&lane_of(job)->workers, &job->task))
             continue;
         job->password_matches = true;
         job->task.is_started = true; /* so that access_cancel() leaves it to us */
@@ -180,7 +181,7 @@ static void finish(struct task *task)
 
 void access_cancel(struct access_job *job)
 {
-    if (workers_withdraw(workers_of(job), &job->task))
+    if (workers_withdraw(&lane_of(job)->workers, &job->task))
         job_free(job);
     else
         job->done = NULL;
@@ -189,21 +190,21 @@ void access_cancel(struct access_job *job)
 /* `draft` borrows its user and secret. */
 static struct access_answer start(struct access *access, struct access_job draft)
 {
-    if (access->job_count >= access->config->limits.max_password_checks)
+    draft.access = access;
+    if (lane_of(&draft)->job_count >= access->config->limits.max_password_checks)
         return (struct access_answer){.verdict = ACCESS_BUSY,
                                       .why = "max_password_checks are already waiting"};
     struct access_job *job = calloc(1, sizeof *job + draft.user.len + draft.secret.len + 2);
     if (!job)
         return answer_no_memory();
     *job = draft;
-    job->access = access;
     job->task = (struct task){.work = work, .finish = finish};
     uint8_t *secret = bytes_copy(job->text, draft.user) + 1;
     bytes_copy(secret, draft.secret);
     job->user.data = job->text;
     job->secret.data = secret;
     list_append(&access->jobs, &job->link);
-    access->job_count++;
+    lane_of(job)->job_count++;
 
     struct access_answer answer = attempt(job);
     if (answer.verdict != ACCESS_PENDING)

@@ -12,15 +12,19 @@ struct access_keys {
     size_t hash_count;
 };
 
+struct lane {
+    struct workers workers;
+    size_t job_count;
+};
+
 struct access {
     struct loop *loop;
     const struct config *config;
     struct access_keys *keys;
     struct memo_key memo_key;
-    /* Apart, as a token takes a hundredth of a password's time and should not wait behind one. */
-    struct workers password_workers, token_workers;
+    /* Apart, so that a storm of slow passwords neither delays quick tokens nor shuts them out. */
+    struct lane passwords, tokens;
     struct list jobs;
-    size_t job_count;
 };
 
 /* Starts a slow check. The answer is pending, unless it is known at once. */

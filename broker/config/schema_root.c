@@ -40,7 +40,7 @@ static const struct setting limits_rows[] = {
     {OPEN_LIMIT(max_http_header_size), .unit = UNIT_SIZE, .initial = "32KiB",
      .doc = "The request line and headers of one HTTP request."},
     {OPEN_LIMIT(max_password_checks), .initial = "1024",
-     .doc = "Most passwords and tokens waiting to be checked at one time."},
+     .doc = "Most passwords waiting to be checked at one time, and as many tokens."},
     {OPEN_LIMIT(http_idle_timeout), .unit = UNIT_DURATION, .initial = "60s",
      .doc = "How long an HTTP connection may go with no request, or without reading its answer."},
 };

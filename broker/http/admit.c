@@ -13,8 +13,8 @@ static void log_refusal(const struct exchange *exchange, const char *why, const 
 {
     char peer[CONN_ADDRESS_SIZE];
     struct conn *conn = exchange->peer->conn;
-    log_info(conn->loop->log, "request_refused", "refused an HTTP request from %s: %s%.200s",
-             conn_peer(conn, peer), why, detail);
+    log_warning(conn->loop->log, "request_refused", "refused an HTTP request from %s: %s%.200s",
+                conn_peer(conn, peer), why, detail);
 }
 
 /* Whatever a proxy in front might read differently is refused. */

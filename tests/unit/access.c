@@ -149,12 +149,14 @@ Test(access, remembering_is_no_short_cut_for_a_guesser)
 
 Test(access, waiting_checks_are_bounded_and_may_be_cancelled)
 {
-    gate_open(&gate, textf("%slimits: {max_password_checks: 50}",
-                           with_ada("phone", hash_at_cost("tea", 5000))));
+    struct issuer issuer = issuer_make("HS256");
+    gate_open(&gate, textf("%slimits: {max_password_checks: 50}\ntokens: {%s}",
+                           with_ada("phone", hash_at_cost("tea", 5000)), issuer.yaml));
     struct access_answer *answers[50];
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         answers[i] = ask(PASSWORD("ada", i % 10 == 9 ? "rice" : "tea"));
     cr_assert_eq(ask(PASSWORD("ada", "tea"))->verdict, ACCESS_BUSY);
+    cr_assert_eq(ask_with_token(issuer, "")->verdict, ACCESS_PENDING, "tokens are counted apart");
     access_cancel(answers[0]->job);
     access_cancel(answers[1]->job);
     for (size_t i = 2; i < COUNT_OF(answers); i++)

@@ -135,6 +135,8 @@ Test(http_access, a_listed_origin_gets_cors_and_a_foreign_one_nothing)
 
     cr_assert_null(strstr(rig_ask(rig, textf(preflight, EVIL), 403), "Access-Control"));
     rig_ask(rig, POST("/echo/a/b", ADA EVIL), 403);
+    rig_ask(rig, POST("/echo/a/b", ADA "Empty:\r\n" EVIL), 403);
+    rig_ask(rig, POST("/echo/a/b", ADA "Blank: \t\r\n" EVIL), 403);
     rig_ask(rig, POST("/echo/a/b", ADA "Origin: null\r\n"), 403);
     rig_ask(rig, GET("/admin", ADA "Sec-Fetch-Site: cross-site\r\n"), 403);
     rig_ask(rig, GET("/admin", ADA "Sec-Fetch-Site: same-site\r\n"), 403);
