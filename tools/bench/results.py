@@ -41,7 +41,10 @@ class Result:
         if not self.workload.peers:
             return metric.allows(ours[metric.key] / metric.scale, target.limit)
         ratio = self.ratio(metric)
-        return None if ratio is None else metric.allows(ratio, target.limit)
+        if ratio is not None and not metric.allows(ratio, target.limit):
+            return False
+        # A peer that failed might have been the best.
+        return None if ratio is None or self.failures else True
 
     def cell(self, broker: str, metric: Metric) -> str:
         if broker in self.failures:

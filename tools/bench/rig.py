@@ -25,8 +25,9 @@ class RunFailed(Exception):
 def reserved_port() -> Iterator[int]:
     """A server can listen on it, but the system gives it to nobody who asks for a free one."""
     with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind((HOST, 0))
+        for sharing in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):  # servers set one or the other
+            holder.setsockopt(socket.SOL_SOCKET, sharing, 1)
         yield holder.getsockname()[1]
 
 
