@@ -41,6 +41,7 @@ limits:
   max_topic_aliases: 128              # for one client, each way
   max_retained_bytes: 1GiB
   max_offline_sessions: 1000000
+  max_overrides: 10000
   max_session_expiry: unlimited
   max_http_header_size: 32KiB
   http_idle_timeout: 60s

@@ -77,7 +77,7 @@ const struct policy *config_match_policy(const struct config *config,
                                          const struct policy_subject *subject)
 {
     for (size_t i = 0; i < config->policy_count; i++)
-        if (!policy_mismatch(&config->policies[i], subject))
+        if (!policy_mismatch(&config->policies[i], subject).key)
             return &config->policies[i];
     return &config->plain;
 }

@@ -42,6 +42,7 @@ struct limits {
     uint64_t max_topic_aliases;      /* for one client, each way; 128; at most 65535 */
     uint64_t max_retained_bytes;     /* 1GiB */
     uint64_t max_offline_sessions;   /* 1000000 */
+    uint64_t max_overrides;          /* 10000 */
     uint64_t max_session_expiry;     /* ns; unlimited */
     uint64_t max_http_header_size;   /* 32KiB */
     uint64_t max_password_checks;    /* waiting at one time; 1024 */

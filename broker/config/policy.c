@@ -8,15 +8,19 @@ static bool holds(const char *glob, const char *value)
     return !glob || (value && (!strcmp(glob, value) || !fnmatch(glob, value, 0)));
 }
 
-const char *policy_mismatch(const struct policy *policy, const struct policy_subject *subject)
+struct policy_mismatch policy_mismatch(const struct policy *policy,
+                                       const struct policy_subject *subject)
 {
-    if (!holds(policy->match.role, subject->role))
-        return "role";
-    if (!holds(policy->match.user, subject->user))
-        return "user";
-    if (!holds(policy->match.listener, subject->listener))
-        return "listener";
-    return holds(policy->match.client_id, subject->client_id) ? NULL : "client_id";
+    const struct policy_mismatch keys[] = {
+        {"role", policy->match.role, subject->role},
+        {"user", policy->match.user, subject->user},
+        {"listener", policy->match.listener, subject->listener},
+        {"client_id", policy->match.client_id, subject->client_id},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (!holds(keys[i].glob, keys[i].value))
+            return keys[i];
+    return (struct policy_mismatch){0};
 }
 
 struct json_object *policy_to_json(const struct policy *policy)

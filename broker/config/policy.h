@@ -50,8 +50,13 @@ struct policy_subject {
     const char *role, *user, *listener, *client_id;
 };
 
-/* NULL if the policy matches; else the key of `match` that does not hold. */
-const char *policy_mismatch(const struct policy *policy, const struct policy_subject *subject);
+struct policy_mismatch {
+    const char *key, *glob, *value;
+};
+
+/* The first key of `match` that does not hold. If the policy matches, `key` is NULL. */
+struct policy_mismatch policy_mismatch(const struct policy *policy,
+                                       const struct policy_subject *subject);
 
 /* A client may set `throttle` and `conflate`; an operator `queue` as well. */
 enum patch_author { PATCH_BY_CLIENT, PATCH_BY_OPERATOR };

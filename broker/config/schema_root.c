@@ -35,6 +35,7 @@ static const struct setting limits_rows[] = {
      .doc = "Memory for all retained messages."},
     {OPEN_LIMIT(max_offline_sessions), .initial = "1000000",
      .doc = "Most sessions kept for clients that are not connected."},
+    {OPEN_LIMIT(max_overrides), .initial = "10000", .doc = "Most client ids with an override."},
     {OPEN_LIMIT(max_session_expiry), .unit = UNIT_DURATION, .min = SECOND, .initial = "unlimited",
      .doc = "The longest that a session outlives its connection."},
     {OPEN_LIMIT(max_http_header_size), .unit = UNIT_SIZE, .initial = "32KiB",

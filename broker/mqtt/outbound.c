@@ -266,6 +266,7 @@ void outbound_fill(struct client *client, struct batch *batch, size_t budget)
     struct loop *loop = client->hub->loop;
     struct pull pull =
         pull_begin(flow, &session->tally->waits, flow->shaping ? loop_tick(loop) : loop->now);
+    size_t start = batch_size(batch);
     if (resend_all(client, batch, budget, pull.now)) {
         /* Spelled twice, so that each version gets a loop without the other's branches. */
         if (client->version == MQTT_V5)
@@ -273,6 +274,7 @@ void outbound_fill(struct client *client, struct batch *batch, size_t budget)
         else
             send_queued(client, MQTT_V311, &pull, batch, budget);
     }
+    session->sent_bytes += batch_size(batch) - start;
     pull_end(&pull);
 }
 

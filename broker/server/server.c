@@ -75,6 +75,7 @@ enum reload server_reload(struct server *server, struct buf *error)
     struct setup setup;
     enum reload outcome = reload(server, &setup, error);
     setup_fini(&setup);
+    server->hub.has_reload_failed = outcome != RELOAD_DONE;
     if (outcome == RELOAD_DONE)
         log_info(&server->log, "reloaded", "reloaded %s",
                  server->config->path ? server->config->path : "the defaults");
@@ -153,10 +154,20 @@ static bool accept_websocket(void *hub, struct conn *conn, struct conn_framing *
     return client_accept_upgraded(hub, conn, framing, token, is_forwarded);
 }
 
+static enum reload reload_for_api(struct api *api, struct buf *error)
+{
+    return server_reload(CONTAINER_OF(api, struct server, api), error);
+}
+
 static bool start_http(struct server *server)
 {
     static const char *const subprotocols[] = {"mqtt", NULL};
+    server->api = (struct api){.hub = &server->hub, .reload = reload_for_api};
+    surveyor_init(&server->api.surveyor, &server->hub);
     const struct http_service service = {
+        .routes = api_routes,
+        .route_count = api_route_count,
+        .context = &server->api,
         .websocket = {"/mqtt", subprotocols, accept_websocket, &server->hub},
     };
     server->http = http_server_new(server->access, &service);

@@ -1,8 +1,7 @@
 /* The whole broker: its parts put together, started, reloaded and stopped. */
 #pragma once
 
-#include "broker/http/http.h"
-#include "broker/session/hub.h"
+#include "broker/api/api.h"
 
 struct server {
     struct log log;
@@ -10,6 +9,7 @@ struct server {
     struct config *config;
     struct access *access;
     struct hub hub;
+    struct api api;
     struct http_server *http;
     struct listener *listeners; /* one for each in the config, in its order */
     ev_signal signals[3];
@@ -25,8 +25,6 @@ bool server_init(struct server *server, const char *path, struct buf *error);
 /* Serves until SIGTERM or SIGINT. */
 void server_run(struct server *server);
 void server_fini(struct server *server);
-
-enum reload { RELOAD_DONE, RELOAD_BAD_CONFIG, RELOAD_NEEDS_RESTART };
 
 /* Reads the file again and puts all of it in force, or none. Logs the outcome. */
 enum reload server_reload(struct server *server, struct buf *error);

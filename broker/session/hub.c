@@ -84,12 +84,15 @@ void hub_reconfigure(struct hub *hub, const struct config *config, struct tally 
     for (struct session *session = hub->sessions; session; session = session->hh.next)
         session_review(session);
 
-    for (const struct tally *from = old; from < old_end; from++)
+    for (const struct tally *from = old; from < old_end; from++) {
+        hub_add_counters(&hub->retired, &from->base, 1);
         for (struct tally *to = prepared; to < prepared + hub_tally_count(hub); to++)
             if (!strcmp(from->policy->name, to->policy->name)) {
                 hub_add_counters(&to->base, &from->base, 1);
+                hub_add_counters(&hub->retired, &from->base, -1);
                 to->waits = from->waits;
             }
+    }
     free(old);
 }
 

@@ -4,6 +4,7 @@
 #include "broker/access/access.h"
 #include "broker/flow/histogram.h"
 #include "broker/route/router.h"
+#include "broker/session/walk.h"
 
 /* What has passed through one policy. A reload carries it over by name. */
 struct tally {
@@ -29,9 +30,12 @@ struct hub {
     struct session *sessions;   /* by client id, oldest first */
     struct override *overrides; /* by client id */
     struct seat *seats;         /* connections, by user */
+    struct walk walk;           /* for whoever looks at the sessions in slices */
     size_t online_count;
     struct hub_counters counters;
+    struct flow_counters retired; /* the tallies of policies that reloads have removed */
     mono_ns started;
+    bool has_reload_failed;
 
     struct buf events; /* pointers to messages for $SYS/weir/events */
     struct chore announcer;

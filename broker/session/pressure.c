@@ -107,16 +107,19 @@ static void evict(struct flow *flow)
 
 const struct flow_ops pressure_ops = {wake, report, held_bytes, evict};
 
-const char *pressure_waiting_on(const struct session *session)
+const char *const pressure_wait_names[] = {NULL,   "throttle", "interval", "acks",
+                                           "disk", "socket",   NULL};
+
+enum wait pressure_wait(const struct session *session)
 {
     const struct flow *flow = &session->subscriber.flow;
     if (!session->attachment)
-        return NULL;
+        return WAIT_NOTHING;
     if (conn_is_blocked(session->attachment->conn))
-        return "socket";
+        return WAIT_SOCKET;
     if (flow->state == FLOW_THROTTLED)
-        return "throttle";
+        return WAIT_THROTTLE;
     if (flow->state == FLOW_AWAITS_ACKS)
-        return "acks";
-    return flow->state == FLOW_IDLE && flow->queued ? "interval" : NULL;
+        return WAIT_ACKS;
+    return flow->state == FLOW_IDLE && flow->queued ? WAIT_INTERVAL : WAIT_NOTHING;
 }

@@ -55,6 +55,7 @@ void session_free(struct session *session)
     tuning_move_to_tally(session, NULL);
     free_extras(session->extras);
     identity_fini(&session->identity);
+    walk_forget(&hub->walk, session);
     HASH_DEL(hub->sessions, session);
     free(session);
 }

@@ -50,6 +50,7 @@ struct session {
     struct listener *listener; /* of its latest connection */
     struct identity identity;
     UT_hash_handle hh;
+    uint64_t sent_bytes; /* of encoded messages, as a throttler counts them */
     uint32_t expiry_seconds;
     uint32_t subscription_bytes;
     bool must_end : 1, wants_notices : 1, is_dropping : 1;

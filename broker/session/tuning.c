@@ -56,17 +56,21 @@ void tuning_move_to_tally(struct session *session, struct tally *tally)
     session->tally = tally;
 }
 
-static struct tally *choose_tally(const struct session *session)
+struct policy_subject tuning_subject(const struct session *session)
 {
-    const struct hub *hub = session_hub(session);
     const struct role *role = session->identity.role;
-    bool is_named = role != &role_with_all_rights && role != &role_with_no_rights;
-    struct policy_subject subject = {
-        .role = is_named ? role->name : NULL,
+    return (struct policy_subject){
+        .role = role != &role_with_no_rights ? role->name : NULL,
         .user = session->identity.user,
         .listener = session->listener ? session->listener->config->name : NULL,
         .client_id = session->id,
     };
+}
+
+static struct tally *choose_tally(const struct session *session)
+{
+    const struct hub *hub = session_hub(session);
+    struct policy_subject subject = tuning_subject(session);
     const struct config *config = hub->config;
     const struct policy *policy = config_match_policy(config, &subject);
     return &hub->tallies[policy == &config->plain ? config->policy_count

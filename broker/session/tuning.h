@@ -19,6 +19,8 @@ struct override {
     char id[];
 };
 
+/* What its policy is chosen by. */
+struct policy_subject tuning_subject(const struct session *session);
 struct terms tuning_terms(const struct session *session);
 /* What the client asked for, or NULL. */
 const struct policy_patch *tuning_request(const struct session *session);

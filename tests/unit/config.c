@@ -105,7 +105,7 @@ Test(config, the_first_policy_whose_globs_all_hold_wins)
     struct policy_subject subject = {"anonymous", "ada", "[::1]:0", "p-1/2"};
     cr_assert_str_eq(config_match_policy(config, &subject)->name, "policy-1");
     subject.user = NULL;
-    cr_assert_str_eq(policy_mismatch(&config->policies[0], &subject), "user");
+    cr_assert_str_eq(policy_mismatch(&config->policies[0], &subject).key, "user");
     cr_assert_str_eq(config_match_policy(config, &subject)->name, "policy-2");
     subject.listener = "other";
     cr_assert_eq(config_match_policy(config, &subject), &config->plain);

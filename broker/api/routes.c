@@ -1,0 +1,21 @@
+/* A new call is a row here and an entry in docs/openapi.yaml; a test holds the two together. */
+#include "broker/api/calls.h"
+
+const struct http_route api_routes[] = {
+    {"GET", "/v1/clients", HTTP_FOR_ADMIN, listing_get},
+    {"GET", "/v1/clients/{id}", HTTP_FOR_ADMIN, clients_get},
+    {"DELETE", "/v1/clients/{id}", HTTP_FOR_ADMIN, clients_delete},
+    {"GET", "/v1/clients/{id}/policy", HTTP_FOR_ADMIN, overrides_get},
+    {"PUT", "/v1/clients/{id}/policy", HTTP_FOR_ADMIN, overrides_put},
+    {"DELETE", "/v1/clients/{id}/policy", HTTP_FOR_ADMIN, overrides_delete},
+    {"GET", "/v1/overrides", HTTP_FOR_ADMIN, overrides_list},
+    {"GET", "/v1/policies", HTTP_FOR_ADMIN, policies_list},
+    {"GET", "/v1/explain", HTTP_FOR_ADMIN, policies_explain},
+    {"POST", "/v1/reload", HTTP_FOR_ADMIN, policies_reload},
+    {"POST", "/v1/publish/{topic...}", HTTP_FOR_ANY_ROLE, publish_post},
+    {"GET", "/v1/stats", HTTP_FOR_ADMIN, stats_get},
+    {"GET", "/metrics", HTTP_FOR_ADMIN, metrics_get},
+    {"GET", "/healthz", HTTP_FOR_ANYONE, health_get},
+};
+
+const size_t api_route_count = COUNT_OF(api_routes);

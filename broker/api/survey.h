@@ -1,0 +1,39 @@
+/*
+ * Looking at every session without holding up delivery. A round walks the sessions a slice per
+ * pass of the loop, for all the surveys that were waiting when it began.
+ */
+#pragma once
+
+#include "broker/api/totals.h"
+
+struct surveyor;
+
+struct survey {
+    struct list link; /* list_remove() cancels the survey */
+    bool settles;     /* it needs counters that are up to date, which costs a look at every slot */
+    /* Optional. A session may end at any time after its visit. */
+    void (*visit)(struct survey *survey, struct session *session);
+    void (*finish)(struct survey *survey, struct surveyor *surveyor);
+};
+
+struct surveyor {
+    struct hub *hub;
+    struct list waiting, walking;
+    struct chore slice;
+    mono_ns paused_at;
+    struct totals *totals;
+};
+
+void surveyor_init(struct surveyor *surveyor, struct hub *hub);
+void survey_start(struct surveyor *surveyor, struct survey *survey);
+/* Within `finish`: the totals now, worked out once for the round. NULL if memory runs out. */
+const struct totals *survey_totals(struct surveyor *surveyor);
+
+/* Costs are counted in conflation slots. */
+enum { SURVEY_COST_OF_VISIT = 32 };
+
+/* What it costs to measure or settle a session. */
+static inline size_t survey_cost(const struct session *session)
+{
+    return SURVEY_COST_OF_VISIT + (size_t)session->subscriber.flow.slot_count;
+}

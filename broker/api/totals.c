@@ -1,0 +1,57 @@
+#include "broker/api/totals.h"
+
+#include <unistd.h>
+
+static uint64_t resident_bytes(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    const char *pages = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    if (file)
+        fclose(file);
+    return pages ? strtoull(pages, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
+static void add_session(struct sums *sums, const struct session *session)
+{
+    const struct flow *flow = &session->subscriber.flow;
+    hub_add_counters(&sums->counters, &flow->counters, 1);
+    sums->queued += flow->queued;
+    sums->above_high_mark += flow->is_high;
+    if (!session->attachment) {
+        sums->offline++;
+        return;
+    }
+    sums->connected++;
+    sums->waiting[pressure_wait(session)]++;
+    sums->oldest_ns = max_u64(sums->oldest_ns, flow_lag_ns(flow));
+}
+
+static void add_sums(struct sums *to, const struct sums *from)
+{
+    hub_add_counters(&to->counters, &from->counters, 1);
+    to->connected += from->connected;
+    to->offline += from->offline;
+    to->above_high_mark += from->above_high_mark;
+    to->queued += from->queued;
+    for (enum wait wait = 0; wait < WAIT_KINDS; wait++)
+        to->waiting[wait] += from->waiting[wait];
+    to->oldest_ns = max_u64(to->oldest_ns, from->oldest_ns);
+}
+
+struct totals *totals_new(const struct hub *hub)
+{
+    size_t count = hub_tally_count(hub);
+    struct totals *totals = calloc(1, sizeof *totals + count * sizeof(struct sums));
+    if (!totals)
+        return NULL;
+    for (const struct session *session = hub->sessions; session; session = session->hh.next)
+        add_session(&totals->by_policy[session->tally - hub->tallies], session);
+    for (size_t i = 0; i < count; i++) {
+        hub_add_counters(&totals->by_policy[i].counters, &hub->tallies[i].base, 1);
+        add_sums(&totals->all, &totals->by_policy[i]);
+    }
+    hub_add_counters(&totals->all.counters, &hub->retired, 1);
+    totals->resident_bytes = resident_bytes();
+    return totals;
+}
