@@ -4,7 +4,7 @@
 #include "broker/route/router.h"
 
 struct filter_node {
-    struct node node;
+    struct tree_node node;
     struct group *groups; /* oldest first */
 };
 

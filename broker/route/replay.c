@@ -15,9 +15,10 @@ struct replay {
     struct retained *retained;
     struct flow *flow;
     uint64_t serial;
-    struct node *top; /* held: where the filter's first wildcard starts, or all of the filter */
-    struct node *at;  /* held: the next node to visit; NULL at the end */
-    size_t depth;     /* of `at`, below `top` */
+    struct tree_node
+        *top;             /* held: where the filter's first wildcard starts, or all of the filter */
+    struct tree_node *at; /* held: the next node to visit; NULL at the end */
+    size_t depth;         /* of `at`, below `top` */
     struct bytes filter;
     bool ends_in_hash;
     size_t level_count; /* the filter's levels below `top`, without a last "#" */
@@ -31,7 +32,7 @@ static bool is_wild_at(const struct replay *replay, size_t depth)
 }
 
 /* The first of `node` and its younger siblings that a wildcard reaches. */
-static struct node *first_reachable(struct node *node)
+static struct tree_node *first_reachable(struct tree_node *node)
 {
     while (node && !node->parent->parent && topic_is_reserved(tree_level(node)))
         node = node->hh.next;
@@ -40,7 +41,7 @@ static struct node *first_reachable(struct node *node)
 
 static void advance(struct replay *replay)
 {
-    struct node *node = replay->at, *next = NULL;
+    struct tree_node *node = replay->at, *next = NULL;
     size_t depth = replay->depth;
     if (is_wild_at(replay, depth))
         next = first_reachable(node->children);
@@ -83,9 +84,9 @@ static void replay_free(struct feed *feed)
 }
 
 /* Follows the filter down to its first wildcard, and leaves the rest in *levels. */
-static struct node *find_top(const struct tree *tree, struct topic_levels *levels)
+static struct tree_node *find_top(const struct tree *tree, struct topic_levels *levels)
 {
-    struct node *top = tree->root;
+    struct tree_node *top = tree->root;
     struct topic_levels ahead = *levels;
     struct bytes level;
     while (top && topic_next_level(&ahead, &level) && !topic_level_is(level, '+') &&
@@ -100,7 +101,7 @@ bool replay_start(struct retained *retained, struct flow *flow, struct bytes fil
                   struct grant grant, struct replay **handle)
 {
     struct topic_levels levels = {.rest = filter};
-    struct node *top = retained->count ? find_top(&retained->tree, &levels) : NULL;
+    struct tree_node *top = retained->count ? find_top(&retained->tree, &levels) : NULL;
     if (!top)
         return true;
     size_t levels_size = topic_depth(levels.rest) * sizeof(struct bytes);
@@ -141,9 +142,9 @@ void replay_stop(struct replay *replay)
 }
 
 /* Whether the replay has visited `node`, which is `depth` levels below its top. */
-static bool has_passed(const struct replay *replay, struct node *node, size_t depth)
+static bool has_passed(const struct replay *replay, struct tree_node *node, size_t depth)
 {
-    struct node *at = replay->at;
+    struct tree_node *at = replay->at;
     if (!at)
         return true;
     for (size_t i = depth; i < replay->depth; i++)
@@ -184,7 +185,7 @@ void replay_make_way(struct retained *retained, const struct msg *live, const st
     if (!node || !node->msg)
         return;
     size_t depth = 0;
-    for (struct node *top = &node->node; top; top = top->parent, depth++) {
+    for (struct tree_node *top = &node->node; top; top = top->parent, depth++) {
         struct replay *oldest = retained_node_of(top)->replays;
         /* Only those begun since the topic's last publish: the rest were served then. */
         for (struct replay *replay = oldest ? oldest->prev : NULL;

@@ -28,9 +28,9 @@ static void discard(struct retained *retained, struct retained_node *node)
 
 void retained_fini(struct retained *retained)
 {
-    struct node *root = retained->tree.root;
+    struct tree_node *root = retained->tree.root;
     while (root && root->children) {
-        struct node *leaf = root;
+        struct tree_node *leaf = root;
         while (leaf->children)
             leaf = leaf->children;
         discard(retained, retained_node_of(leaf));
@@ -73,7 +73,7 @@ bool retained_keep(struct retained *retained, struct msg *msg)
     }
     if (node->msg)
         discard(retained, node);
-    for (struct node *at = &node->node; at && !retained_node_of(at)->born; at = at->parent)
+    for (struct tree_node *at = &node->node; at && !retained_node_of(at)->born; at = at->parent)
         retained_node_of(at)->born = ++retained->last_born;
 
     node->msg = msg_ref(msg);

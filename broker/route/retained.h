@@ -5,7 +5,7 @@
 #include "broker/route/tree.h"
 
 struct retained_node {
-    struct node node;
+    struct tree_node node;
     struct msg *msg;
     struct retained_expiry *expiry;
     struct replay *replays; /* whose filters start with this path, oldest first */
@@ -35,7 +35,7 @@ static inline size_t retained_memory(const struct retained *retained)
     return retained->message_memory + retained->tree.memory;
 }
 
-static inline struct retained_node *retained_node_of(struct node *node)
+static inline struct retained_node *retained_node_of(struct tree_node *node)
 {
     return (struct retained_node *)node;
 }

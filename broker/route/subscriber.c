@@ -35,7 +35,7 @@ static bool create(struct member member, struct bytes text)
     struct bytes share_name, filter;
     topic_split_share(text, &share_name, &filter);
     struct subscription *subscription = calloc(1, sizeof *subscription);
-    struct node *node = subscription ? tree_hold(&router->filters, filter) : NULL;
+    struct tree_node *node = subscription ? tree_hold(&router->filters, filter) : NULL;
     bool has_joined = node && group_join((void *)node, share_name, member, subscription);
     if (node)
         tree_release(&router->filters, node);
@@ -216,7 +216,7 @@ struct matching {
     void *context;
 };
 
-static void visit_match(struct node *filter, void *context)
+static void visit_match(struct tree_node *filter, void *context)
 {
     const struct matching *matching = context;
     const struct subscription *subscription = subscription_find(matching->subscriber, filter);

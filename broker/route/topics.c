@@ -14,7 +14,7 @@ struct matching {
     bool has_conflation;
 };
 
-static void link_groups(struct node *node, void *context)
+static void link_groups(struct tree_node *node, void *context)
 {
     struct matching *matching = context;
     for (struct group *group = ((struct filter_node *)node)->groups; group; group = group->next) {
@@ -141,7 +141,7 @@ struct topic *topics_get(struct router *router, struct bytes name, struct topic 
     return relink(router, topic, buf_bytes(matching.links)) ? topic : NULL;
 }
 
-void topics_outdate(struct router *router, const struct node *filter)
+void topics_outdate(struct router *router, const struct tree_node *filter)
 {
     buf_clear(&router->path);
     if (!filter->is_wild)

@@ -30,7 +30,7 @@ struct topic *topics_get(struct router *router, struct bytes name, struct topic 
 /* Only if it is cached; its links may lack the newest groups. */
 struct topic *topics_find(const struct router *router, struct bytes name);
 /* A filter has a new group, which the topics it matches do not link to yet. */
-void topics_outdate(struct router *router, const struct node *filter);
+void topics_outdate(struct router *router, const struct tree_node *filter);
 /* Looks at up to `count` of the oldest topics, and evicts them while the cache is over its size. */
 void topics_trim(struct router *router, size_t count);
 void topics_clear(struct router *router);

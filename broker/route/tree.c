@@ -22,31 +22,31 @@ void tree_fini(struct tree *tree)
     free(tree->root);
 }
 
-struct node *tree_child(const struct node *parent, struct bytes level)
+struct tree_node *tree_child(const struct tree_node *parent, struct bytes level)
 {
-    struct node *child;
+    struct tree_node *child;
     HASH_FIND(hh, parent->children, level.data, level.len, child);
     return child;
 }
 
-struct node *tree_find(const struct tree *tree, struct bytes path)
+struct tree_node *tree_find(const struct tree *tree, struct bytes path)
 {
-    struct node *node = tree->root;
+    struct tree_node *node = tree->root;
     struct topic_levels levels = {.rest = path};
     for (struct bytes level; node && topic_next_level(&levels, &level);)
         node = tree_child(node, level);
     return node;
 }
 
-static size_t node_memory(const struct tree *tree, const struct node *node)
+static size_t node_memory(const struct tree *tree, const struct tree_node *node)
 {
     bool is_only_child = HASH_COUNT(node->parent->children) == 1;
     return tree->node_size + node->hh.keylen + (is_only_child ? TABLE_MEMORY : 0);
 }
 
-static struct node *add_child(struct tree *tree, struct node *parent, struct bytes level)
+static struct tree_node *add_child(struct tree *tree, struct tree_node *parent, struct bytes level)
 {
-    struct node *child = calloc(1, tree->node_size + level.len);
+    struct tree_node *child = calloc(1, tree->node_size + level.len);
     if (!child)
         return NULL;
     uint8_t *key = (uint8_t *)child + tree->node_size;
@@ -64,10 +64,10 @@ static struct node *add_child(struct tree *tree, struct node *parent, struct byt
     return child;
 }
 
-static void prune(struct tree *tree, struct node *node)
+static void prune(struct tree *tree, struct tree_node *node)
 {
     while (node->parent && !node->holds && !node->children) {
-        struct node *parent = node->parent;
+        struct tree_node *parent = node->parent;
         parent->has_plus &= !topic_level_is(tree_level(node), '+');
         parent->has_hash &= !topic_level_is(tree_level(node), '#');
         tree->memory -= node_memory(tree, node);
@@ -77,12 +77,12 @@ static void prune(struct tree *tree, struct node *node)
     }
 }
 
-struct node *tree_hold(struct tree *tree, struct bytes path)
+struct tree_node *tree_hold(struct tree *tree, struct bytes path)
 {
-    struct node *node = tree->root;
+    struct tree_node *node = tree->root;
     struct topic_levels levels = {.rest = path};
     for (struct bytes level; topic_next_level(&levels, &level);) {
-        struct node *child = tree_child(node, level);
+        struct tree_node *child = tree_child(node, level);
         if (!child && !(child = add_child(tree, node, level))) {
             prune(tree, node);
             return NULL;
@@ -93,13 +93,13 @@ struct node *tree_hold(struct tree *tree, struct bytes path)
     return node;
 }
 
-void tree_release(struct tree *tree, struct node *node)
+void tree_release(struct tree *tree, struct tree_node *node)
 {
     node->holds--;
     prune(tree, node);
 }
 
-void tree_append_path(const struct node *node, struct buf *path)
+void tree_append_path(const struct tree_node *node, struct buf *path)
 {
     if (node->parent->parent) {
         tree_append_path(node->parent, path);
@@ -114,8 +114,8 @@ size_t tree_path_memory(const struct tree *tree, struct bytes path)
 }
 
 /* The depth of this recursion is bounded by max_topic_depth. */
-static void match_below(struct node *node, struct topic_levels levels, bool takes_wildcards,
-                        void (*visit)(struct node *node, void *context), void *context)
+static void match_below(struct tree_node *node, struct topic_levels levels, bool takes_wildcards,
+                        void (*visit)(struct tree_node *node, void *context), void *context)
 {
     for (struct bytes level; node; node = tree_child(node, level), takes_wildcards = true) {
         if (node->has_hash && takes_wildcards)
@@ -130,7 +130,7 @@ static void match_below(struct node *node, struct topic_levels levels, bool take
 }
 
 void tree_match(const struct tree *tree, struct bytes topic,
-                void (*visit)(struct node *node, void *context), void *context)
+                void (*visit)(struct tree_node *node, void *context), void *context)
 {
     match_below(tree->root, (struct topic_levels){.rest = topic}, !topic_is_reserved(topic), visit,
                 context);
