@@ -57,17 +57,13 @@ static bool is_from_allowed_site(struct exchange *exchange)
         return true;
     bool is_secure = listener->tls ||
                      text_is(bytes_str(http_header(request, "X-Forwarded-Proto")), BYTES("https"));
-    enum origin verdict = origin_judge(listener, bytes_str(origin), exchange->host, is_secure);
-    exchange->is_from_stranger = verdict == ORIGIN_STRANGER;
-    if (verdict == ORIGIN_REFUSED ||
-        (exchange->is_from_stranger && presented_by_browser(request))) {
+    if (!origin_is_allowed(listener, bytes_str(origin), exchange->host, is_secure)) {
         log_refusal(exchange, "allowed_origins does not list ", origin);
         return refuse(exchange, 403, "forbidden_origin",
                       "the listener's allowed_origins does not list this Origin");
     }
     http_add_header(request, "Access-Control-Allow-Origin", origin);
-    if (!exchange->is_from_stranger)
-        http_add_header(request, "Access-Control-Allow-Credentials", "true");
+    http_add_header(request, "Access-Control-Allow-Credentials", "true");
     return true;
 }
 

@@ -55,7 +55,6 @@ struct exchange {
     uint64_t max_body_size;
     struct bytes host, query; /* as sent */
     bool has_unread_body, keeps_alive;
-    bool is_from_stranger; /* a page that may not use what a browser adds by itself */
     struct access_job *job;
 
     struct buf headers; /* for the response */
@@ -107,8 +106,6 @@ bool admit_again(struct exchange *exchange);
 
 /* presented.c: what a request says about who sent it. */
 bool presented_as_forwarded(const struct http_request *request);
-/* Whether it has Basic credentials or a certificate, which a browser may have added unasked. */
-bool presented_by_browser(const struct http_request *request);
 /* From a Bearer header, or else the cookie. */
 struct bytes presented_token(const struct exchange *exchange);
 /* access_check() on all of that. */

@@ -64,7 +64,7 @@ static bool is_same_site(struct site a, struct site b)
     return text_is(a.name, b.name) && bytes_equal(a.port, b.port);
 }
 
-static bool is_trusted(const struct listener_config *listener, struct bytes origin,
+bool origin_is_allowed(const struct listener_config *listener, struct bytes origin,
                        struct bytes host, bool is_secure)
 {
     struct site site;
@@ -76,12 +76,4 @@ static bool is_trusted(const struct listener_config *listener, struct bytes orig
     /* Ports are compared rather than schemes, which a proxy hides and MQTT libraries make up. */
     return is_same_site(site, site_of(host, is_secure ? BYTES("443") : usual_port)) ||
            (listener->is_loopback && is_loopback(site.name));
-}
-
-enum origin origin_judge(const struct listener_config *listener, struct bytes origin,
-                         struct bytes host, bool is_secure)
-{
-    if (is_trusted(listener, origin, host, is_secure))
-        return ORIGIN_TRUSTED;
-    return is_listed(&listener->allowed_origins, BYTES("*")) ? ORIGIN_STRANGER : ORIGIN_REFUSED;
 }

@@ -9,12 +9,6 @@
  */
 bool origin_host_is_allowed(const struct listener_config *listener, struct bytes host);
 
-enum origin {
-    ORIGIN_TRUSTED,  /* the listener's own, a listed one, or loopback to loopback */
-    ORIGIN_STRANGER, /* let in only by "*" */
-    ORIGIN_REFUSED,
-};
-
 /* `is_secure` says that the request is known to have left the browser as HTTPS. */
-enum origin origin_judge(const struct listener_config *listener, struct bytes origin,
-                         struct bytes host, bool is_secure);
+bool origin_is_allowed(const struct listener_config *listener, struct bytes origin,
+                       struct bytes host, bool is_secure);

@@ -16,15 +16,6 @@ bool presented_as_forwarded(const struct http_request *request)
     return false;
 }
 
-bool presented_by_browser(const struct http_request *request)
-{
-    struct bytes header = bytes_str(http_header(request, "Authorization"));
-    char *certificate_name = conn_certificate_name(request->conn);
-    bool has_certificate = certificate_name != NULL;
-    free(certificate_name);
-    return has_certificate || text_take(&header, BYTES("Basic "));
-}
-
 static struct bytes find_cookie(const struct exchange *exchange, const char *name)
 {
     for (const char *line = NULL; (line = parse_next_header(exchange, "Cookie", line));) {
@@ -43,7 +34,7 @@ struct bytes presented_token(const struct exchange *exchange)
     if (text_take(&header, BYTES("Bearer ")))
         return text_trim(header);
     const char *cookie = access_cookie_name(exchange->peer->server->access);
-    return cookie && !exchange->is_from_stranger ? find_cookie(exchange, cookie) : BYTES("");
+    return cookie ? find_cookie(exchange, cookie) : BYTES("");
 }
 
 /* Decodes "USER:PASSWORD" into `room`, which is at least as long as `base64`. */

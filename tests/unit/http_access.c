@@ -144,19 +144,6 @@ Test(http_access, a_listed_origin_gets_cors_and_a_foreign_one_nothing)
     rig_ask(rig, GET("/open", "Sec-Fetch-Site: cross-site\r\n"), 200);
 }
 
-Test(http_access, a_star_lets_any_page_in_but_not_with_what_the_browser_holds)
-{
-    struct issuer issuer = issuer_make("HS256");
-    struct rig *rig = rig_start(
-        with_users(textf("%stokens: {%s}", allowing("allowed_origins: ['*']"), issuer.yaml)));
-    const char *token = issuer_sign(issuer, "{'sub': 'tom', 'role': 'boss'}");
-    const char *answer =
-        rig_ask(rig, textf(GET("/admin", EVIL "Authorization: Bearer %s\r\n"), token), 200);
-    cr_assert(strstr(answer, "Allow-Origin") && !strstr(answer, "Allow-Credentials"));
-    rig_ask(rig, textf(GET("/admin", EVIL "Cookie: weir_token=%s\r\n"), token), 401);
-    rig_ask(rig, GET("/admin", EVIL ADA), 403);
-}
-
 Test(http_access, a_public_listener_trusts_its_own_origin_alone)
 {
     const struct {
@@ -176,7 +163,7 @@ Test(http_access, a_public_listener_trusts_its_own_origin_alone)
     const struct listener_config listener = {0};
     cr_assert(origin_host_is_allowed(&listener, BYTES("any.example")));
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        cr_assert_eq(origin_judge(&listener, bytes_str(cases[i].origin), bytes_str(cases[i].host),
-                                  cases[i].is_secure),
-                     cases[i].is_trusted ? ORIGIN_TRUSTED : ORIGIN_REFUSED, "case %zu", i);
+        cr_assert_eq(origin_is_allowed(&listener, bytes_str(cases[i].origin),
+                                       bytes_str(cases[i].host), cases[i].is_secure),
+                     cases[i].is_trusted, "case %zu", i);
 }
