@@ -10,8 +10,8 @@
 
 static bool collect_hashes(struct access_keys *keys, const struct config *config, struct buf *error)
 {
-    for (const struct user *user = config->users; user < config->users + config->user_count;
-         user++) {
+    for (size_t i = 0; i < config->user_count; i++) {
+        const struct user *user = &config->users[i];
         if (!user->password_hash)
             continue;
         if (!password_hash_is_valid(user->password_hash)) {

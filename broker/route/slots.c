@@ -23,7 +23,8 @@ bool slots_mark(struct topic *topic, struct subscriber *subscriber, struct grant
 {
     bool is_linked = false;
     *grant = (struct grant){0};
-    for (struct link *link = topic->links; link < topic->links + topic->link_count; link++) {
+    for (size_t i = 0; i < topic->link_count; i++) {
+        struct link *link = &topic->links[i];
         const struct member *member = link->is_conflated ? slots_member(link, subscriber) : NULL;
         if (!member)
             continue;
@@ -38,7 +39,8 @@ bool slots_mark(struct topic *topic, struct subscriber *subscriber, struct grant
 void slots_unmark(struct flow *flow, struct cell *cell)
 {
     struct topic *topic = cell->topic;
-    for (struct link *link = topic->links; link < topic->links + topic->link_count; link++) {
+    for (size_t i = 0; i < topic->link_count; i++) {
+        struct link *link = &topic->links[i];
         const struct member *member =
             link->waiting ? slots_member(link, subscriber_of(flow)) : NULL;
         if (member)
@@ -53,7 +55,8 @@ struct standing {
 static struct standing standing_on(const struct topic *topic, const struct subscriber *subscriber)
 {
     struct standing standing = {0};
-    for (const struct link *link = topic->links; link < topic->links + topic->link_count; link++) {
+    for (size_t i = 0; i < topic->link_count; i++) {
+        const struct link *link = &topic->links[i];
         const struct member *member = link->waiting ? slots_member(link, subscriber) : NULL;
         standing.has_slot |= member && waiting_has(link->waiting, index_of(link, member));
         standing.wants_own |= member && !member->no_local;
