@@ -197,7 +197,8 @@ void listing_get(struct http_request *request)
         .is_descending = is_descending,
         .asks_connected = bytes_str(http_query(request, "connected")).len > 0,
         .survey = {.settles = query.sort >= BY_QUEUED_BYTES, .visit = visit, .finish = finish},
-        .ranking = {query.offset + query.limit, is_descending && query.sort == BY_ID},
+        .ranking = {.most = query.offset + query.limit,
+                    .reverses_ids = is_descending && query.sort == BY_ID},
         .measurer.run = measure_page,
     };
     http_defer(request, listing_free, listing);
