@@ -41,8 +41,8 @@ static bool pattern_covers(const struct rights *rights, const char *pattern, str
             return at == end;
         if (*pattern == '+') {
             for (; at < end && *at != '/'; at++)
-                if (*at == '#')
-                    return false;
+                if (*at == '#') /* "#" and "/#" have no parent, so "+/#" covers them */
+                    return subject.len <= 2 && !strcmp(pattern, "+/#");
         } else if ((name = name_at(rights, pattern))) {
             if (!bytes_start_with(bytes_of(at, (size_t)(end - at)), *name) || !fits_in_level(*name))
                 return false;
