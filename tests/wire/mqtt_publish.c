@@ -40,8 +40,7 @@ Scenario(publish, topics_are_kept_byte_for_byte)
     const char *const topics[] = {"/",
                                   " ",
                                   "a//b/",
-                                  "\xEF\xBB\xBF"
-                                  "bom",
+                                  "\xEF\xBB\xBFmark",
                                   "\xF0\x9F\x8C\x8A",
                                   text_repeat("t", MQTT_MAX_STRING)};
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
