@@ -24,13 +24,16 @@ static bool serve(const char *path, struct buf *error)
     mallopt(M_TRIM_THRESHOLD, 64 * 1024 * 1024);
     mallopt(M_MMAP_THRESHOLD, 4 * 1024 * 1024);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is a full disk, not a crash */
 
     struct server server;
     bool has_started = server_init(&server, path, error);
-    if (has_started)
-        server_run(&server);
+    bool is_saved = has_started && server_run(&server);
+    if (has_started && !is_saved)
+        buf_printf(error, "%s; changes that were never acknowledged are lost",
+                   store_fault(server.store));
     server_fini(&server);
-    return has_started;
+    return is_saved;
 }
 
 static int run(const char *path, bool only_checks)

@@ -32,6 +32,8 @@ void cell_seal(struct cell *cell)
     list_remove(&cell->link);
     cell->is_open = false;
     cell->topic = NULL;
+    if (cell->keeper)
+        cell->keeper->changed(cell->keeper);
 }
 
 void cell_unref(struct cell *cell)

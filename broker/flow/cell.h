@@ -12,6 +12,11 @@
 struct flow;
 struct topic;
 
+/* Told of each new QoS 1 value, and of sealing, while the cell is kept on disk. */
+struct cell_keeper {
+    void (*changed)(struct cell_keeper *keeper);
+};
+
 struct cell {
     struct msg *newest;
     struct msg *reliable; /* the newest at QoS 1, which a QoS 0 value does not supersede; or NULL */
@@ -20,6 +25,7 @@ struct cell {
     uint32_t refs;
     bool is_open;
     size_t *account;
+    struct cell_keeper *keeper;
 
     /* The router's, while the cell is open. */
     struct list link;
@@ -43,5 +49,7 @@ static inline void cell_put(struct cell *cell, struct msg *value)
         msg_unref(cell->reliable);
         cell->reliable = msg_ref(value);
         cell->reliable_at = cell->count;
+        if (cell->keeper)
+            cell->keeper->changed(cell->keeper);
     }
 }

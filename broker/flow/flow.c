@@ -2,6 +2,7 @@
 
 #include "broker/flow/gate.h"
 #include "broker/flow/ledger.h"
+#include "broker/flow/spill.h"
 #include "mqtt/topic.h"
 
 #include <utlist.h>
@@ -35,6 +36,14 @@ void flow_wake(struct flow *flow)
     flow->ops->wake(flow);
 }
 
+bool flow_is_throttled(const struct flow *flow)
+{
+    for (size_t i = 0; flow->shaping && i < FLOW_THROTTLES; i++)
+        if (throttle_is_active(flow->shaping->throttles[i]))
+            return true;
+    return false;
+}
+
 bool flow_has_capacity(struct flow *flow, uint8_t qos)
 {
     if (flow->state > FLOW_READY || flow->is_cut ||
@@ -48,6 +57,12 @@ bool flow_has_capacity(struct flow *flow, uint8_t qos)
             return false;
     }
     return flow->ops->wake(flow);
+}
+
+bool flow_may_read(const struct flow *flow, struct bytes topic)
+{
+    return !(rules_have(flow->rules, RULE_DENY) && rules_treat(flow->rules, topic).is_denied) &&
+           (!flow->ops->may_read || flow->ops->may_read(flow, topic));
 }
 
 void flow_cut(struct flow *flow, enum flow_event why)
@@ -94,7 +109,8 @@ static bool outlives_connection(struct flow *flow, struct ring_entry *entry, voi
     (void)context;
     if (entry->kind == ENTRY_SLOT)
         ledger_settle(flow, entry);
-    if (entry->kind == ENTRY_TICKET || (entry->kind == ENTRY_SLOT && entry->owes_reliable) ||
+    if (entry->kind == ENTRY_TICKET || entry->kind == ENTRY_RUN ||
+        (entry->kind == ENTRY_SLOT && entry->owes_reliable) ||
         (entry->kind == ENTRY_MESSAGE && flow_stores(flow, entry->msg, entry->grant)))
         return true;
     ledger_strike(flow, entry, &flow->counters.dropped);
@@ -110,6 +126,8 @@ void flow_set_online(struct flow *flow, bool is_online)
         flow_wake(flow);
     } else {
         ledger_sift(flow, outlives_connection, NULL);
+        if (flow->disk)
+            spill_all(flow);
         flow_shrink(flow);
     }
     ledger_review(flow);
@@ -169,6 +187,7 @@ void flow_add_feed(struct flow *flow, struct feed *feed, struct bytes filter)
     enum { MOST_SEARCHED = 4096 };
     uint32_t ahead = flow->queue.len;
     while (ahead && flow->queue.len - ahead < MOST_SEARCHED &&
+           ring_at(&flow->queue, ahead - 1)->kind != ENTRY_RUN &&
            !topic_covers(filter, ledger_topic(ring_at(&flow->queue, ahead - 1))))
         ahead--;
     feed->starts_at = flow->queue.head + ahead;

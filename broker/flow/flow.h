@@ -28,6 +28,7 @@ enum flow_state {
     FLOW_READY,     /* the encoder was woken */
     FLOW_THROTTLED, /* a timer will wake it */
     FLOW_AWAITS_ACKS,
+    FLOW_AWAITS_DISK,
     FLOW_OFFLINE,
 };
 
@@ -50,13 +51,16 @@ struct flow_ops {
     size_t (*held_bytes)(const struct flow *flow);
     /* The broker is out of room: let go of the queue and of what is held, at once. */
     void (*evict)(struct flow *flow);
+    /* The client's right to a topic, apart from its rules. NULL allows all. */
+    bool (*may_read)(const struct flow *flow, struct bytes topic);
+    /* All the retained messages for a subscription have been read. May be NULL. */
+    void (*has_retained)(struct flow *flow, struct bytes filter);
 };
 
 /* What all flows share. */
 struct flows {
     struct list all;
     size_t memory; /* real bytes that max_queued_bytes bounds, each message counted once */
-    size_t stored; /* bytes that limits.max_stored_bytes bounds, counted likewise */
     struct timers *timers;
     const mono_ns *now;
     struct rulebook rulebook;
@@ -108,6 +112,7 @@ struct flow {
     uint32_t fed_count; /* messages from feeds, and notices: charged against nothing */
 
     struct shaping *shaping;
+    struct flow_disk *disk; /* for a persistent session; see spill.h */
     struct feed *feeds;
     struct rules *rules;
     const struct queue_policy *limits;
@@ -147,8 +152,11 @@ void flow_remove_feed(struct flow *flow, struct feed *feed);
 
 /* Has the encoder look again, whatever it was waiting for. */
 void flow_wake(struct flow *flow);
+bool flow_is_throttled(const struct flow *flow);
 /* Whether one more message at this QoS would go at once. */
 bool flow_has_capacity(struct flow *flow, uint8_t qos);
+/* Whether the client's rights and rules let it have this topic now. */
+bool flow_may_read(const struct flow *flow, struct bytes topic);
 /* Asks the owner for one of the three ends. */
 void flow_cut(struct flow *flow, enum flow_event why);
 

@@ -31,7 +31,7 @@ static void open_gate(struct timer *timer, mono_ns now)
     }
     bool is_urgent = rules_have(flow->rules, RULE_PRIORITY) &&
                      rules_treat(flow->rules, gate_topic(gate)).is_priority;
-    struct ring *ring = is_urgent ? &flow->shaping->urgent : &flow->queue;
+    struct ring *ring = spill_lane(flow, is_urgent);
     if (!ring_make_room(ring, &flow->flows->memory)) {
         flow_cut(flow, FLOW_OUT_OF_MEMORY);
         return;

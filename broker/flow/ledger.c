@@ -8,6 +8,10 @@ void ledger_charge_entry(struct flow *flow, const struct ring_entry *entry, int 
         flow->slot_count += (uint32_t)sign;
         flow->queued += (uint32_t)sign * ledger_owed(entry);
         flow->bytes += (uint64_t)((int64_t)sign * FLOW_SLOT_BYTES);
+    } else if (entry->kind == ENTRY_RUN) {
+        flow->queued += (uint32_t)sign * entry->run->count;
+        flow->stored_count += (uint32_t)sign * entry->run->count;
+        flow->stored_bytes += (uint64_t)(int64_t)sign * entry->run->bytes;
     } else if (entry_is_fed(entry)) {
         flow->fed_count += (uint32_t)sign;
         flow->queued += (uint32_t)sign;
@@ -19,10 +23,13 @@ void ledger_charge_entry(struct flow *flow, const struct ring_entry *entry, int 
 void ledger_enter(struct flow *flow, const struct ring_entry *entry)
 {
     ledger_charge_entry(flow, entry, 1);
-    if (entry->kind == ENTRY_MESSAGE)
+    if (entry->kind == ENTRY_MESSAGE) {
         msg_ref(entry->msg);
-    else
-        entry->cell->refs++;
+        return;
+    }
+    entry->cell->refs++;
+    if (spill_keeps_slot(flow, entry))
+        flow->disk->ops->slot_entered(flow, entry);
 }
 
 void ledger_strike(struct flow *flow, struct ring_entry *entry, uint64_t *outcome)
@@ -32,13 +39,35 @@ void ledger_strike(struct flow *flow, struct ring_entry *entry, uint64_t *outcom
     if (outcome)
         *outcome += ledger_owed(entry);
     ledger_charge_entry(flow, entry, -1);
+    if (entry->kind == ENTRY_RUN) {
+        spill_free_run(flow, entry->run);
+        return;
+    }
     if (entry->kind == ENTRY_MESSAGE) {
+        /* One that is sent stays on disk until it is acknowledged. */
+        if (spill_keeps_message(flow, entry) && outcome != &flow->counters.sent)
+            flow->disk->ops->forget(flow, entry->msg->serial);
         msg_unref(entry->msg);
         return;
     }
+    if (spill_keeps_slot(flow, entry))
+        flow->disk->ops->slot_left(flow, entry);
     if (entry->cell->topic)
         flow->flows->slot_left(flow, entry->cell);
     cell_unref(entry->cell);
+}
+
+void ledger_replace_slot(struct flow *flow, struct ring_entry *slot, struct cell *cell,
+                         struct grant grant)
+{
+    if (cell == slot->cell && !memcmp(&grant, &slot->grant, sizeof grant))
+        return;
+    if (spill_keeps_slot(flow, slot))
+        flow->disk->ops->slot_left(flow, slot);
+    slot->cell = cell;
+    slot->grant = grant;
+    if (spill_keeps_slot(flow, slot))
+        flow->disk->ops->slot_entered(flow, slot);
 }
 
 void ledger_settle(struct flow *flow, struct ring_entry *slot)
@@ -68,16 +97,25 @@ static uint64_t share_of(uint64_t limit, uint64_t percent)
     return limit == UNLIMITED ? limit : limit / 100 * percent + limit % 100 * percent / 100;
 }
 
+uint64_t ledger_messages(const struct flow *flow)
+{
+    /* Disconnecting would not shorten a stored backlog, so that does not count towards it. */
+    bool disconnects = flow->limits->overflow == OVERFLOW_DISCONNECT;
+    return flow->queued - flow->fed_count - (disconnects ? flow->stored_count : 0);
+}
+
+uint64_t ledger_max_stored_bytes(const struct flow *flow)
+{
+    return min_u64(flow->limits->max_stored_bytes, flow->disk ? flow->disk->ceiling : UNLIMITED);
+}
+
 bool ledger_is_above(const struct flow *flow, uint64_t percent)
 {
     const struct queue_policy *limits = flow->limits;
-    /* Disconnecting would not shorten a stored backlog, so that does not count towards it. */
-    uint64_t messages = flow->queued - flow->fed_count -
-                        (limits->overflow == OVERFLOW_DISCONNECT ? flow->stored_count : 0);
     uint64_t max_bytes = flow_is_online(flow) ? limits->max_bytes : limits->max_stored_bytes;
     return flow->bytes > share_of(max_bytes, percent) ||
-           flow->stored_bytes > share_of(limits->max_stored_bytes, percent) ||
-           messages > share_of(limits->max_messages, percent);
+           flow->stored_bytes > share_of(ledger_max_stored_bytes(flow), percent) ||
+           ledger_messages(flow) > share_of(limits->max_messages, percent);
 }
 
 static void review_marks(struct flow *flow)

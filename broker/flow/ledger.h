@@ -1,7 +1,7 @@
 /* The bookkeeping behind a flow: what each entry is charged, and where entries can be. */
 #pragma once
 
-#include "broker/flow/flow.h"
+#include "broker/flow/spill.h"
 
 /* The unit in which a slot keeps its time: 28 bits of it span a month. */
 #define SLOT_TICK (10 * MILLISECOND)
@@ -12,6 +12,10 @@ void ledger_charge_entry(struct flow *flow, const struct ring_entry *entry, int 
 void ledger_enter(struct flow *flow, const struct ring_entry *entry);
 /* Undoes ledger_enter(), and adds what the entry still owed to *outcome, unless that is NULL. */
 void ledger_strike(struct flow *flow, struct ring_entry *entry, uint64_t *outcome);
+/* Changes a settled slot that is last on its topic. The references to the cells are the caller's.
+ */
+void ledger_replace_slot(struct flow *flow, struct ring_entry *slot, struct cell *cell,
+                         struct grant grant);
 /* Counts the values that have reached a slot's cell since it was last settled. */
 void ledger_settle(struct flow *flow, struct ring_entry *slot);
 
@@ -19,6 +23,9 @@ void ledger_settle(struct flow *flow, struct ring_entry *slot);
 void ledger_set_quick_room(struct flow *flow);
 /* The same, after reporting a mark that was passed. */
 void ledger_review(struct flow *flow);
+/* What counts against max_messages, and the limit on the stored backlog at this moment. */
+uint64_t ledger_messages(const struct flow *flow);
+uint64_t ledger_max_stored_bytes(const struct flow *flow);
 /* Whether the queue is above `percent` of any of its limits. */
 bool ledger_is_above(const struct flow *flow, uint64_t percent);
 
@@ -30,6 +37,7 @@ void ledger_sift_ring(struct flow *flow, struct ring *ring, ledger_sieve *keeps,
 /* The same for every ring. */
 void ledger_sift(struct flow *flow, ledger_sieve *keeps, void *context);
 
+/* Not for a run. */
 struct bytes ledger_topic(const struct ring_entry *entry);
 
 /* A slot has no room for a subscription identifier, so it notes only that there is one. */
@@ -57,20 +65,21 @@ static inline struct ring_entry ledger_slot(struct cell *cell, struct grant gran
 
 static inline unsigned ledger_owed(const struct ring_entry *entry)
 {
+    if (entry->kind == ENTRY_RUN)
+        return entry->run->count;
     return entry->kind == ENTRY_SLOT ? entry->owes_reliable + entry->owes_casual
                                      : entry->kind == ENTRY_MESSAGE;
 }
 
 /* ledger_charge_entry() for an ordinary message. */
-static inline void ledger_charge(struct flow *flow, struct msg *msg, struct grant grant, int sign)
+static inline void ledger_charge(struct flow *flow, const struct msg *msg, struct grant grant,
+                                 int sign)
 {
     uint64_t bytes = (uint64_t)(sign * (int64_t)msg->size);
     flow->queued += (uint32_t)sign;
     if (UNLIKELY(flow_stores(flow, msg, grant))) {
         flow->stored_bytes += bytes;
         flow->stored_count += (uint32_t)sign;
-        if (sign > 0 ? !msg->backlogs++ : !--msg->backlogs)
-            flow->flows->stored += bytes;
     } else {
         flow->bytes += bytes;
     }

@@ -17,6 +17,8 @@ static uint64_t front_age_ns(const struct ring *ring, mono_ns now)
     if (!ring->len)
         return 0;
     const struct ring_entry *entry = ring_at(ring, 0);
+    if (entry->kind == ENTRY_RUN)
+        return now - min_u64(now, entry->run->arrived);
     if (entry->kind == ENTRY_SLOT)
         return ((now / SLOT_TICK - entry->grant.id) & ENTRY_TAG_MASK) * SLOT_TICK;
     return entry_is_fed(entry) ? 0 : now - min_u64(now, entry->msg->arrived);

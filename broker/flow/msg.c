@@ -49,6 +49,19 @@ struct msg *msg_new(size_t *account, const struct mqtt_publish *publish, mono_ns
     return msg;
 }
 
+struct msg *msg_copy(size_t *account, const struct msg *msg)
+{
+    struct msg *copy = malloc(msg_memory(msg));
+    if (!copy)
+        return NULL;
+    memcpy(copy, msg, sizeof *msg + msg->size - WIRE_OVERHEAD);
+    copy->refs = 1;
+    copy->serial = 0;
+    copy->account = account;
+    *account += msg_memory(copy);
+    return copy;
+}
+
 void msg_free(struct msg *msg)
 {
     *msg->account -= msg_memory(msg);

@@ -13,8 +13,7 @@ enum { MSG_PADDING = 32 };
 
 struct msg {
     uint32_t refs;
-    uint32_t backlogs; /* of persistent sessions, that hold it */
-    uint32_t size;     /* what a queue is charged: about its size on the wire */
+    uint32_t size; /* what a queue is charged: about its size on the wire */
     uint32_t payload_len;
     uint32_t props_len; /* without the topic alias and the expiry, which differ for each client */
     uint16_t topic_len;
@@ -23,12 +22,15 @@ struct msg {
     bool may_conflate; /* not QoS 2, a request or a response */
     mono_ns arrived;
     mono_ns expires; /* or NEVER */
+    uint64_t serial; /* in the store, once a backlog has kept it; else 0 */
     size_t *account; /* counts its memory for as long as it lives */
     uint8_t data[];
 };
 
 /* The caller holds the one reference. NULL if memory runs out. */
 struct msg *msg_new(size_t *account, const struct mqtt_publish *publish, mono_ns now);
+/* The same message, but with no serial. */
+struct msg *msg_copy(size_t *account, const struct msg *msg);
 void msg_free(struct msg *msg);
 /* Moves the count of its memory to another account. */
 void msg_charge_to(struct msg *msg, size_t *account);

@@ -55,7 +55,7 @@ static bool read_feed(struct flow *flow, mono_ns now)
         return flow->queue.len > 0;
     }
     struct treatment treatment = rules_treat(flow->rules, msg_topic(entry.msg));
-    struct ring *ring = treatment.is_priority ? &flow->shaping->urgent : &flow->queue;
+    struct ring *ring = spill_lane(flow, treatment.is_priority);
     bool has_room = ring_make_room(ring, &flow->flows->memory);
     if (has_room && !treatment.is_denied) {
         ledger_enter(flow, &entry);
@@ -91,6 +91,8 @@ static void consume(struct flow *flow, struct ring *ring, uint64_t *outcome)
     entry->owes_reliable = false;
     flow->queued--;
     ++*outcome;
+    if (spill_keeps_slot(flow, entry))
+        flow->disk->ops->slot_changed(flow, entry, 0);
     /* An open slot could be refilled for ever. Nothing on its topic is behind it to overtake. */
     if (entry->cell->is_open) {
         struct ring_entry slot = *entry;
@@ -147,6 +149,11 @@ bool pull_peek_any(struct flow *flow, mono_ns now, struct ring **found, struct d
             flow->state = FLOW_IDLE;
             return false;
         }
+        if (ring_at(ring, 0)->kind == ENTRY_RUN) {
+            flow->state = FLOW_AWAITS_DISK;
+            spill_fetch(flow);
+            return false;
+        }
         if ((*found = examine(flow, ring, now))) {
             *delivery = delivery_of(ring_at(*found, 0));
             return true;
@@ -158,7 +165,8 @@ bool pull_peek_any(struct flow *flow, mono_ns now, struct ring **found, struct d
 
 void pull_take_any(struct flow *flow, mono_ns now, struct ring *ring, size_t bytes)
 {
-    pull_charge_throttlers(flow, bytes, now);
+    if (bytes)
+        pull_charge_throttlers(flow, bytes, now);
     if (rules_have_intervals(flow->rules)) {
         struct delivery delivery = delivery_of(ring_at(ring, 0));
         if (delivery.msg->may_conflate && !delivery.share)

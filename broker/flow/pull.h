@@ -86,7 +86,16 @@ static inline void pull_record_run(struct pull *pull)
     pull->run_length = 0;
 }
 
-/* Counts the message as sent, and gives the caller a reference to it. */
+/* Whether what was peeked at has an entry of its own on disk, if it is stored at all. */
+static inline bool pull_is_kept(const struct pull *pull)
+{
+    return !pull->ring || spill_keeps_message(pull->flow, ring_at(pull->ring, 0));
+}
+
+/*
+ * Counts the message as sent, and gives the caller a reference to it. With `bytes` of 0 the
+ * throttlers are left to be charged later.
+ */
 static inline void pull_take(struct pull *pull, struct delivery delivery, size_t bytes)
 {
     struct flow *flow = pull->flow;

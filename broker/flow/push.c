@@ -2,9 +2,8 @@
 #include "broker/flow/ledger.h"
 #include "broker/flow/overflow.h"
 
-static bool append(struct flow *flow, struct ring_entry *entry, bool is_urgent)
+static bool append(struct flow *flow, struct ring_entry *entry, struct ring *ring)
 {
-    struct ring *ring = is_urgent ? &flow->shaping->urgent : &flow->queue;
     ledger_enter(flow, entry);
     flow->counters.matched++;
     if (!ring_make_room(ring, &flow->flows->memory)) {
@@ -13,22 +12,13 @@ static bool append(struct flow *flow, struct ring_entry *entry, bool is_urgent)
         return false;
     }
     ring_append(ring, *entry);
-    if (flow->state == FLOW_IDLE || is_urgent)
+    if (flow->state == FLOW_IDLE || ring != &flow->queue)
         flow_wake(flow);
     return true;
 }
 
-void flow_push_checked(struct flow *flow, struct ring_entry entry, bool is_urgent)
+static void check_limits(struct flow *flow)
 {
-    bool is_message = entry.kind == ENTRY_MESSAGE;
-    if (is_message && !flow_stores(flow, entry.msg, entry.grant) &&
-        (!flow_is_online(flow) || flow->is_cut)) {
-        flow->counters.matched++;
-        flow->counters.dropped++;
-        return;
-    }
-    if (!append(flow, &entry, is_urgent) || flow->is_cut)
-        return;
     if (!ledger_is_above(flow, flow->limits->high_mark)) {
         ledger_set_quick_room(flow);
     } else if (flow->state == FLOW_READY && flow->ops->wake(flow)) {
@@ -41,6 +31,33 @@ void flow_push_checked(struct flow *flow, struct ring_entry entry, bool is_urgen
         ledger_review(flow);
         overflow_enforce(flow);
         ledger_set_quick_room(flow);
+    }
+}
+
+static void push_to_disk(struct flow *flow, struct ring_entry entry, struct ring *ring)
+{
+    entry.msg = flow->disk->ops->keep(flow, &entry, ring != &flow->queue);
+    if (!entry.msg) {
+        flow_cut(flow, FLOW_OUT_OF_MEMORY);
+        return;
+    }
+    if (append(flow, &entry, ring) && !flow->is_cut)
+        check_limits(flow);
+    msg_unref(entry.msg);
+    spill_last(flow, ring);
+}
+
+void flow_push_checked(struct flow *flow, struct ring_entry entry, bool is_urgent)
+{
+    struct ring *ring = spill_lane(flow, is_urgent);
+    if (spill_keeps_message(flow, &entry)) {
+        push_to_disk(flow, entry, ring);
+    } else if (entry.kind == ENTRY_MESSAGE && !flow_stores(flow, entry.msg, entry.grant) &&
+               (!flow_is_online(flow) || flow->is_cut)) {
+        flow->counters.matched++;
+        flow->counters.dropped++;
+    } else if (append(flow, &entry, ring) && !flow->is_cut) {
+        check_limits(flow);
     }
 }
 
@@ -58,5 +75,6 @@ void flow_push_slot(struct flow *flow, struct cell *cell, struct grant grant, bo
 
 void flow_push_fed(struct flow *flow, struct msg *msg, struct grant grant, bool is_urgent)
 {
-    append(flow, &(struct ring_entry){.msg = msg, .grant = grant, .tag = ENTRY_TAG_FED}, is_urgent);
+    append(flow, &(struct ring_entry){.msg = msg, .grant = grant, .tag = ENTRY_TAG_FED},
+           spill_lane(flow, is_urgent));
 }

@@ -3,28 +3,21 @@
 #include "broker/flow/gate.h"
 #include "broker/flow/ledger.h"
 
-struct reader {
-    bool (*may_read)(struct flow *flow, struct bytes topic);
-};
-
 static bool is_readable(struct flow *flow, struct ring_entry *entry, void *context)
 {
-    const struct reader *reader = context;
-    if (entry->kind == ENTRY_TICKET || reader->may_read(flow, ledger_topic(entry)))
+    (void)context;
+    /* A run is judged as it is fetched. */
+    if (entry->kind == ENTRY_TICKET || entry->kind == ENTRY_RUN ||
+        flow_may_read(flow, ledger_topic(entry)))
         return true;
     ledger_strike(flow, entry, &flow->counters.dropped);
     return false;
 }
 
-void resort_drop_unreadable(struct flow *flow, bool (*may_read)(struct flow *, struct bytes topic))
+void resort_drop_unreadable(struct flow *flow)
 {
-    ledger_sift(flow, is_readable, &(struct reader){may_read});
+    ledger_sift(flow, is_readable, NULL);
     ledger_review(flow);
-}
-
-static bool is_not_denied(struct flow *flow, struct bytes topic)
-{
-    return !rules_treat(flow->rules, topic).is_denied;
 }
 
 /* A topic lives in one ring at a time, so moving all of it keeps its order. */
@@ -61,6 +54,14 @@ static void end_fold(struct folding *folding, struct fold *fold)
     free(fold);
 }
 
+static void end_folds(struct folding *folding)
+{
+    for (struct fold *fold = folding->folds, *next; fold; fold = next) {
+        next = fold->hh.next;
+        end_fold(folding, fold);
+    }
+}
+
 /* Turns the entry into a slot. If memory runs out it stays a message, which is only slower. */
 static void start_fold(struct flow *flow, struct folding *folding, struct ring_entry *entry)
 {
@@ -73,6 +74,8 @@ static void start_fold(struct flow *flow, struct folding *folding, struct ring_e
         fold->key = msg_ref(entry->msg);
         struct ring_entry slot = ledger_slot(cell, entry->grant, entry->msg->arrived);
         ledger_enter(flow, &slot);
+        if (spill_keeps_slot(flow, &slot))
+            flow->disk->ops->slot_changed(flow, &slot, entry->msg->serial);
         ledger_strike(flow, entry, NULL);
         *entry = slot;
     } else {
@@ -84,6 +87,12 @@ static void start_fold(struct flow *flow, struct folding *folding, struct ring_e
 static bool survives_folding(struct flow *flow, struct ring_entry *entry, void *context)
 {
     struct folding *folding = context;
+    if (entry->kind == ENTRY_RUN) { /* any topic may be in it */
+        for (struct fold *fold = folding->folds; fold; fold = fold->hh.next)
+            cell_seal(fold->cell);
+        end_folds(folding);
+        return true;
+    }
     struct bytes topic = ledger_topic(entry);
     if (entry->kind == ENTRY_TICKET || entry_share(entry))
         return true;
@@ -110,10 +119,33 @@ static void fold_ring(struct flow *flow, struct ring *ring, const struct rules *
 {
     struct folding folding = {.old_rules = old_rules};
     ledger_sift_ring(flow, ring, survives_folding, &folding);
-    for (struct fold *fold = folding.folds, *next; fold; fold = next) {
-        next = fold->hh.next;
-        end_fold(&folding, fold);
-    }
+    end_folds(&folding);
+}
+
+void resort_fold_fetched(struct flow *flow, struct ring *ring)
+{
+    fold_ring(flow, ring, NULL);
+    flow_settle(flow);
+}
+
+static void sort_lanes(struct flow *flow)
+{
+    ledger_sift_ring(flow, &flow->shaping->urgent, stays_in_ring, &flow->queue);
+    ledger_sift_ring(flow, &flow->queue, stays_in_ring, &flow->shaping->urgent);
+    for (struct feed *feed = flow->feeds; feed; feed = feed->next)
+        feed->starts_at = flow->queue.head + flow->queue.len;
+    ledger_set_quick_room(flow);
+}
+
+bool resort_renew_lanes(struct flow *flow)
+{
+    if (!flow->disk || !flow->disk->has_stale_lanes || flow->stored_count ||
+        (flow->shaping && flow->shaping->urgent.len))
+        return false;
+    flow->disk->has_stale_lanes = false;
+    if (flow->shaping)
+        sort_lanes(flow);
+    return true;
 }
 
 bool resort_flow(struct flow *flow, struct rules *rules)
@@ -126,12 +158,12 @@ bool resort_flow(struct flow *flow, struct rules *rules)
     struct ring *urgent = flow->shaping ? &flow->shaping->urgent : NULL;
 
     if (rules_have(rules, RULE_DENY))
-        resort_drop_unreadable(flow, is_not_denied);
-    if (rules_have(rules, RULE_PRIORITY) || rules_have(old_rules, RULE_PRIORITY)) {
-        ledger_sift_ring(flow, urgent, stays_in_ring, &flow->queue);
-        ledger_sift_ring(flow, &flow->queue, stays_in_ring, urgent);
-        for (struct feed *feed = flow->feeds; feed; feed = feed->next)
-            feed->starts_at = flow->queue.head + flow->queue.len;
+        resort_drop_unreadable(flow);
+    if (rules_digest(rules, RULE_PRIORITY) != rules_digest(old_rules, RULE_PRIORITY)) {
+        if (flow->disk && (flow->stored_count || flow->disk->has_stale_lanes))
+            flow->disk->has_stale_lanes = true;
+        else
+            sort_lanes(flow);
     }
     if (rules_have(rules, RULE_CONFLATE)) {
         fold_ring(flow, &flow->queue, old_rules);

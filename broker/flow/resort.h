@@ -10,4 +10,8 @@
  */
 bool resort_flow(struct flow *flow, struct rules *rules);
 /* Drops what waits on topics that the client has lost the right to. */
-void resort_drop_unreadable(struct flow *flow, bool (*may_read)(struct flow *, struct bytes topic));
+void resort_drop_unreadable(struct flow *flow);
+/* Collapses messages on conflated topics that came back from disk. Review the slots next. */
+void resort_fold_fetched(struct flow *flow, struct ring *ring);
+/* Puts a change of priorities into effect, if the backlog that held it up has gone, and says so. */
+bool resort_renew_lanes(struct flow *flow);

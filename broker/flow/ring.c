@@ -19,12 +19,18 @@ static bool resize(struct ring *ring, uint32_t capacity, size_t *account)
     return true;
 }
 
+bool ring_reserve(struct ring *ring, size_t extra, size_t *account)
+{
+    size_t capacity = max_u64(ring->capacity, FIRST_CAPACITY);
+    while (capacity < ring->len + extra)
+        capacity *= 2;
+    return capacity == ring->capacity ||
+           (capacity <= LAST_CAPACITY && resize(ring, (uint32_t)capacity, account));
+}
+
 bool ring_make_room(struct ring *ring, size_t *account)
 {
-    if (ring->len < ring->capacity)
-        return true;
-    return ring->capacity < LAST_CAPACITY &&
-           resize(ring, ring->capacity ? 2 * ring->capacity : FIRST_CAPACITY, account);
+    return ring->len < ring->capacity || ring_reserve(ring, 1, account);
 }
 
 void ring_shrink(struct ring *ring, size_t *account)

@@ -15,6 +15,7 @@ enum entry_kind {
     ENTRY_MESSAGE,
     ENTRY_SLOT,   /* whatever a conflated topic's value is when its turn comes */
     ENTRY_TICKET, /* a turn for what was parked at a gate while its interval ran */
+    ENTRY_RUN,    /* messages that are on disk only */
 };
 
 enum { ENTRY_TAG_BITS = 28, ENTRY_TAG_MASK = (1 << ENTRY_TAG_BITS) - 1 };
@@ -25,6 +26,7 @@ struct ring_entry {
         struct msg *msg;
         struct cell *cell;
         struct gate *gate;
+        struct run *run;
     };
     struct grant grant; /* a slot keeps the time at which it was queued in `grant.id` */
     /* For a slot, cell->count when it was last settled. For a message, see below. */
@@ -56,6 +58,7 @@ struct ring {
 
 /* These keep *account in step with the ring's memory. */
 bool ring_make_room(struct ring *ring, size_t *account);
+bool ring_reserve(struct ring *ring, size_t extra, size_t *account);
 /* Gives back memory that is mostly unused; all of it if the ring is empty. */
 void ring_shrink(struct ring *ring, size_t *account);
 

@@ -107,3 +107,13 @@ bool rules_have_intervals(const struct rules *rules)
 {
     return rules && rules->has_intervals;
 }
+
+uint64_t rules_digest(const struct rules *rules, enum rule_kind kind)
+{
+    uint64_t digest = 0;
+    struct bytes text = rules ? bytes_of(rules->text, rules->len) : BYTES(""), filter;
+    for (struct rule rule; next_rule(&text, &rule, &filter);)
+        if (rule.kind == kind)
+            digest = XXH3_64bits_withSeed(filter.data, filter.len, digest);
+    return digest;
+}

@@ -30,3 +30,5 @@ void rules_unref(struct rules *rules);
 struct treatment rules_treat(const struct rules *rules, struct bytes topic);
 bool rules_have(const struct rules *rules, enum rule_kind kind);
 bool rules_have_intervals(const struct rules *rules);
+/* Equal for rules whose filters of that kind are equal, in any run of the broker. */
+uint64_t rules_digest(const struct rules *rules, enum rule_kind kind);

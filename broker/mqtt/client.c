@@ -2,6 +2,7 @@
 
 #include "broker/mqtt/aliases.h"
 #include "broker/mqtt/handshake.h"
+#include "broker/mqtt/held.h"
 #include "broker/mqtt/inbound.h"
 #include "broker/mqtt/outbound.h"
 #include "mqtt/encode.h"
@@ -33,7 +34,8 @@ void client_send(struct client *client, struct mqtt_packet packet)
 {
     if (client->has_said_goodbye)
         return;
-    struct buf *control = &client->control;
+    bool passes = packet.type == MQTT_PINGRESP && !held_has(client, HELD_SUBACK);
+    struct buf *control = client->held && !passes ? &client->held->bytes : &client->control;
     size_t start = control->len;
     enum mqtt_version version = client->version ? client->version : MQTT_V311;
     mqtt_encode(control, version, &packet);
@@ -66,8 +68,10 @@ void client_send_ack(struct client *client, enum mqtt_type type, uint16_t packet
                      const char *why)
 {
     if (LIKELY(reason == MQTT_SUCCESS && !client->has_said_goodbye)) {
-        mqtt_encode_bare_ack(&client->control, type, packet_id);
-        conn_mark(client_conn(client));
+        mqtt_encode_bare_ack(client->held ? &client->held->bytes : &client->control, type,
+                             packet_id);
+        if (!client->held)
+            conn_mark(client_conn(client));
         return;
     }
     struct mqtt_packet packet = {.type = type, .ack = {.packet_id = packet_id, .reason = reason}};
@@ -76,17 +80,20 @@ void client_send_ack(struct client *client, enum mqtt_type type, uint16_t packet
 
 static void say_goodbye(struct client *client, uint8_t reason, const char *why)
 {
-    struct mqtt_packet packet = {.type = client->handshake ? MQTT_CONNACK : MQTT_DISCONNECT};
+    bool is_refusal = client->handshake || client->awaits_connack;
+    struct mqtt_packet packet = {.type = is_refusal ? MQTT_CONNACK : MQTT_DISCONNECT};
     if (!mqtt_reason_fits(reason, packet.type))
         reason = MQTT_UNSPECIFIED_ERROR;
-    if (client->handshake)
+    if (is_refusal)
         packet.connack = (struct mqtt_connack){.reason = reason};
     else
         packet.ack = (struct mqtt_ack){.reason = reason};
+    held_free(client);
 
     /* 3.1.1 can only refuse a CONNECT, and only one that is well-formed (MQTT-3.1.4-1). */
-    bool v311_has_words = client->handshake &&
-                          (client->handshake->is_well_formed || reason == MQTT_UNSUPPORTED_VERSION);
+    bool v311_has_words =
+        client->awaits_connack || (client->handshake && (client->handshake->is_well_formed ||
+                                                         reason == MQTT_UNSUPPORTED_VERSION));
     if (client->version == MQTT_V5 || v311_has_words)
         send_with_reason_string(client, packet, why);
     client->has_said_goodbye = true;
@@ -142,6 +149,8 @@ static void on_timer(struct timer *timer, mono_ns now)
         return;
     else if (client_session(client)->identity.expires_at <= now)
         client_close(client, MQTT_MAXIMUM_CONNECT_TIME, "its token has expired");
+    else if (client->held && client_conn(client)->is_paused)
+        timer_set(&client->hub->loop->timers, timer, now + SECOND); /* we are not reading it */
     else if (keepalive_end(client) <= now)
         client_close(client, MQTT_KEEPALIVE_TIMEOUT, "silent for 1.5 times its keepalive of %u s",
                      client->keepalive_seconds);
@@ -200,11 +209,12 @@ static size_t on_input(struct conn *conn, struct bytes in)
                 refuse_packet(client, &decoder, in.data[used] >> 4, size);
             break;
         }
+        hub->keeper.owes_sync = false;
         inbound_handle(client, &packet);
         hub_relieve(hub);
     }
     hub_relieve(hub);
-    if (client->control.len > MAX_CONTROL_BYTES)
+    if (client->control.len + (client->held ? client->held->bytes.len : 0) > MAX_CONTROL_BYTES)
         conn_pause(conn);
     return used;
 }
@@ -218,7 +228,7 @@ static void fill(struct conn *conn, struct batch *batch, size_t budget)
         buf_fini(&client->control);
         conn_resume(conn);
     }
-    if (client_session(client) && conn_is_open(conn))
+    if (client_session(client) && conn_is_open(conn) && !held_has(client, HELD_SUBACK))
         outbound_fill(client, batch, budget);
 }
 
@@ -227,6 +237,7 @@ static void client_free(struct client *client)
     timer_cancel(&client->timer);
     handshake_free(client->handshake);
     aliases_free(client);
+    held_free(client);
     buf_fini(&client->control);
     free(client);
 }

@@ -9,6 +9,7 @@ struct client {
     struct hub *hub;
     struct handshake *handshake; /* until CONNECT is answered */
     struct aliases *aliases;
+    struct held *held;
     struct buf control; /* acks and the like, which pass the queue and the throttlers */
     struct timer timer; /* for the handshake, then for keepalive and a token's expiry */
     mono_ns last_heard;
@@ -17,6 +18,7 @@ struct client {
     uint16_t max_aliases_out, max_aliases_in, max_receipts; /* as agreed at CONNECT */
     uint8_t version;                                        /* 0 until known */
     bool wants_problem_info : 1, has_said_goodbye : 1;
+    bool awaits_connack : 1; /* it is attached, but its CONNACK is held */
 };
 
 /* A listener's `welcome`, with the hub as its context. */

@@ -1,5 +1,6 @@
 #include "broker/mqtt/handshake.h"
 
+#include "broker/mqtt/held.h"
 #include "broker/mqtt/outbound.h"
 #include "broker/session/seats.h"
 #include "broker/session/tuning.h"
@@ -123,6 +124,11 @@ static bool is_permitted(struct client *client, const struct arrival *arrival)
     if (arrival->expiry_seconds && !(existing && existing->expiry_seconds) &&
         HASH_COUNT(hub->sessions) - hub->online_count >= hub->config->limits.max_offline_sessions)
         return refuse(client, MQTT_QUOTA_EXCEEDED, "the broker is at limits.max_offline_sessions");
+    /* A stored session can be resumed without the disk, but neither begun nor wiped. */
+    bool is_stored = existing && session_journal(existing);
+    if (keeper_fault(&hub->keeper) &&
+        (is_stored ? arrival->connect->clean_start : arrival->expiry_seconds > 0))
+        return refuse(client, MQTT_SERVER_UNAVAILABLE, keeper_fault(&hub->keeper));
     return true;
 }
 
@@ -218,6 +224,7 @@ static bool prepare_session(struct session *session, struct arrival *arrival)
 static bool admit(struct client *client, struct arrival *arrival)
 {
     struct hub *hub = client->hub;
+    hub->keeper.owes_sync = false;
     struct session *session = find_session(hub, arrival);
     struct identity identity = *arrival->identity;
     if (!session || !prepare_session(session, arrival) || !seats_take(hub, identity.user)) {
@@ -231,6 +238,8 @@ static bool admit(struct client *client, struct arrival *arrival)
     handshake_free(client->handshake);
     client->handshake = NULL;
     hub->counters.connections++;
+    if (!keeper_fault(&hub->keeper))
+        held_if_owed(client, HELD_CONNACK);
     send_connack(client, arrival);
     session_attach(session, &client->attachment, identity);
     outbound_resend_releases(client);

@@ -1,6 +1,8 @@
 #include "broker/mqtt/inbound.h"
 
 #include "broker/mqtt/aliases.h"
+#include "broker/mqtt/held.h"
+#include "broker/mqtt/outbound.h"
 #include "broker/session/notices.h"
 #include "broker/session/receipts.h"
 #include "broker/session/subscriptions.h"
@@ -12,6 +14,11 @@
 static void acknowledge(struct client *client, const struct mqtt_publish *publish, uint8_t reason,
                         const char *why)
 {
+    if (publish->qos && reason == MQTT_SUCCESS)
+        held_if_owed(client, HELD_ACK);
+    else if (UNLIKELY(client->hub->keeper.owes_sync) &&
+             store_is_congested(client->hub->keeper.store))
+        held_await_disk(client, HELD_ACK); /* which slows it down */
     if (publish->qos)
         client_send_ack(client, publish->qos == 1 ? MQTT_PUBACK : MQTT_PUBREC, publish->packet_id,
                         reason, why);
@@ -85,22 +92,31 @@ static void on_publish(struct client *client, struct mqtt_publish *publish)
             return;
     }
     bool is_exactly_once = publish->qos == 2;
-    if (is_exactly_once && receipts_have(session, publish->packet_id))
+    const char *fault =
+        is_exactly_once && session_journal(session) ? keeper_fault(&client->hub->keeper) : NULL;
+    if (is_exactly_once && receipts_have(session, publish->packet_id)) {
+        keeper_owe_sync(&client->hub->keeper); /* the first copy may not be on disk yet */
         acknowledge(client, publish, MQTT_SUCCESS, NULL);
-    else if (publish->qos && receipts_count(session) >= client->max_receipts)
+    } else if (UNLIKELY(fault)) {
+        refuse(client, publish, MQTT_QUOTA_EXCEEDED, fault);
+    } else if (publish->qos && receipts_count(session) >= client->max_receipts) {
         client_close(client, MQTT_RECEIVE_MAXIMUM_EXCEEDED,
                      "it has more messages unacknowledged than limits.receive_maximum");
-    else if (is_exactly_once && !receipts_add(session, publish->packet_id))
+    } else if (is_exactly_once && !receipts_add(session, publish->packet_id)) {
         client_close(client, MQTT_UNSPECIFIED_ERROR, "out of memory");
-    else if (take_publish(client, publish))
+    } else if (take_publish(client, publish)) {
         acknowledge(client, publish, MQTT_SUCCESS, NULL);
-    else if (is_exactly_once)
+    } else if (is_exactly_once) {
         receipts_remove(session, publish->packet_id);
+    }
 }
 
 static void on_release(struct client *client, const struct mqtt_ack *ack)
 {
     bool was_known = receipts_remove(client_session(client), ack->packet_id);
+    /* Once it has PUBCOMP the client may use the id again, so the disk must have let go of it. */
+    if (session_journal(client_session(client)))
+        held_await_disk(client, HELD_ACK);
     client_send_ack(client, MQTT_PUBCOMP, ack->packet_id,
                     was_known ? MQTT_SUCCESS : MQTT_PACKET_ID_NOT_FOUND, NULL);
 }
@@ -125,10 +141,9 @@ static void on_ack(struct client *client, enum mqtt_type type, const struct mqtt
         client_close(client, MQTT_PROTOCOL_ERROR, "%s is the wrong answer to packet %u",
                      mqtt_type_name(type), ack->packet_id);
     } else if (wants_release) {
-        inflight_release(flight);
-        client_send_ack(client, MQTT_PUBREL, ack->packet_id, MQTT_SUCCESS, NULL);
+        outbound_release(client, flight, ack->packet_id);
     } else {
-        inflight_finish(session->inflight, flow, flight);
+        outbound_finish(session, flight);
         if (flow->state == FLOW_AWAITS_ACKS)
             flow_wake(flow);
     }
@@ -175,6 +190,9 @@ static void on_filters(struct client *client, enum mqtt_type type, const struct 
         .type = type == MQTT_SUBSCRIBE ? MQTT_SUBACK : MQTT_UNSUBACK,
         .list = {.packet_id = list->packet_id, .items = buf_bytes(&reasons)},
     };
+    /* During a fault, only a subscription that it already had can have been granted. */
+    if (type == MQTT_UNSUBSCRIBE || !keeper_fault(&client->hub->keeper))
+        held_if_owed(client, HELD_SUBACK);
     if (reasons.failed)
         client_close(client, MQTT_UNSPECIFIED_ERROR, "out of memory");
     else

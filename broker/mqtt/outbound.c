@@ -1,8 +1,10 @@
 #include "broker/mqtt/outbound.h"
 
+#include "broker/keep/paging.h"
 #include "broker/mqtt/aliases.h"
+#include "broker/mqtt/held.h"
 #include "broker/session/notices.h"
-#include "broker/session/subscriptions.h"
+#include "broker/session/saved.h"
 #include "mqtt/encode.h"
 #include "mqtt/props.h"
 
@@ -148,6 +150,17 @@ static void log_too_large(struct client *client, const struct msg *msg)
                 BYTES_ARG(log_brief(msg_topic(msg))), client->max_packet_size);
 }
 
+void outbound_release(struct client *client, struct flight *flight, uint16_t packet_id)
+{
+    struct journal *journal = session_journal(client_session(client));
+    inflight_release(flight);
+    if (journal) {
+        journal_change(journal, inflight_serial(flight), packet_id, STAGE_RELEASED);
+        held_await_disk(client, HELD_ACK);
+    }
+    client_send_ack(client, MQTT_PUBREL, packet_id, MQTT_SUCCESS, NULL);
+}
+
 /* Gives up on a message that an earlier connection was sent and this one cannot be. */
 static void abandon(struct client *client, struct flight *flight, uint16_t packet_id)
 {
@@ -156,12 +169,10 @@ static void abandon(struct client *client, struct flight *flight, uint16_t packe
     flow->counters.matched++; /* the first sending was counted as sent */
     flow->counters.dropped++;
     notices_tell_loss(session);
-    if (flight->stage == FLIGHT_AWAITS_PUBACK) {
-        inflight_finish(session->inflight, flow, flight);
-        return;
-    }
-    inflight_release(flight); /* the client may still hold the id */
-    client_send_ack(client, MQTT_PUBREL, packet_id, MQTT_SUCCESS, NULL);
+    if (flight->stage == FLIGHT_AWAITS_PUBACK)
+        outbound_finish(session, flight);
+    else
+        outbound_release(client, flight, packet_id); /* the client may still hold the id */
 }
 
 /* Returns false if it has to wait. */
@@ -171,7 +182,11 @@ static bool resend(struct client *client, struct batch *batch, uint32_t index, m
     struct flow *flow = session_flow(session);
     struct flight *flight = inflight_at(session->inflight, index);
     uint16_t packet_id = inflight_id_at(session->inflight, index);
-    if (!flight->msg)
+    if (inflight_needs_msg(flight)) {
+        paging_fetch_flights(session_journal(session));
+        return false;
+    }
+    if (!flight->has_msg)
         return true;
     struct draft draft;
     struct delivery delivery = {flight->msg, flight->grant, flight->share};
@@ -181,8 +196,7 @@ static bool resend(struct client *client, struct batch *batch, uint32_t index, m
     }
     if (draft.size > client->max_packet_size)
         log_too_large(client, flight->msg);
-    if (draft.size > client->max_packet_size ||
-        !subscriptions_may_read(session, msg_topic(flight->msg))) {
+    if (draft.size > client->max_packet_size || !flow_may_read(flow, msg_topic(flight->msg))) {
         abandon(client, flight, packet_id);
         return true;
     }
@@ -191,9 +205,12 @@ static bool resend(struct client *client, struct batch *batch, uint32_t index, m
         return false;
     }
     draft.publish.packet_id = packet_id;
-    draft.publish.dup = true;
-    if (!pull_throttlers_admit(flow, draft.size, now) ||
-        !write_draft(batch, client, client->version, &draft, flight->msg))
+    draft.publish.dup = session->inflight->grounded > session->inflight->unsent;
+    if (!pull_throttlers_admit(flow, draft.size, now)) {
+        session->inflight->most_unsent = 0;
+        return false;
+    }
+    if (!write_draft(batch, client, client->version, &draft, flight->msg))
         return false;
     pull_charge_throttlers(flow, draft.size, now);
     flight->is_airborne = true;
@@ -204,7 +221,12 @@ static bool resend(struct client *client, struct batch *batch, uint32_t index, m
 /* What an earlier connection left unacknowledged goes first. Returns whether all of it has. */
 static bool resend_all(struct client *client, struct batch *batch, size_t budget, mono_ns now)
 {
-    struct inflight *inflight = client_session(client)->inflight;
+    struct session *session = client_session(client);
+    struct inflight *inflight = session->inflight;
+    if (inflight && inflight->unsent && journal_awaits_sync(session_journal(session))) {
+        session_flow(session)->state = FLOW_AWAITS_DISK;
+        return false;
+    }
     while (inflight && inflight->grounded) {
         uint32_t grounded = inflight->grounded;
         if (batch_size(batch) >= budget) {
@@ -214,8 +236,49 @@ static bool resend_all(struct client *client, struct batch *batch, size_t budget
         if (!resend(client, batch, inflight->len - grounded, now))
             return false;
         inflight->grounded = (uint32_t)min_u64(grounded - 1, inflight->len);
+        inflight->unsent = (uint32_t)min_u64(inflight->unsent, inflight->grounded);
     }
     return true;
+}
+
+static ALWAYS_INLINE void take_off(struct session *session, struct pull *pull,
+                                   struct delivery delivery, size_t bytes)
+{
+    struct inflight *inflight = session->inflight;
+    struct journal *journal = session_journal(session);
+    bool is_kept = journal && pull_is_kept(pull);
+    pull_take(pull, delivery, bytes);
+    inflight_add(inflight, session_flow(session), delivery);
+    if (UNLIKELY(journal))
+        journal_sent(journal, inflight_at(inflight, inflight->len - 1),
+                     inflight_id_at(inflight, inflight->len - 1), is_kept);
+}
+
+/*
+ * After a crash, a QoS 2 message must go again under the id that it first had. So for a stored
+ * session the ids are given out now, and the messages follow, through resend(), once they are safe.
+ */
+static void reserve_ids(struct client *client, struct pull pull)
+{
+    struct session *session = client_session(client);
+    struct flow *flow = session_flow(session);
+    uint32_t count = 0, most = UINT16_MAX;
+    if (flow_is_throttled(flow))
+        most = session->inflight->most_unsent =
+            (uint16_t)min_u64(2 * session->inflight->most_unsent + 1, most);
+    struct delivery delivery;
+    struct draft draft;
+    while (count < most && pull_peek(&pull, &delivery) && delivery.grant.qos == 2 &&
+           make_draft(&draft, client, client->version, delivery, pull.now) &&
+           draft.size <= client->max_packet_size && inflight_make_room(&session->inflight, flow)) {
+        take_off(session, &pull, delivery, 0);
+        inflight_at(session->inflight, session->inflight->len - 1)->is_airborne = false;
+        count++;
+    }
+    pull_record_run(&pull);
+    flow->in_flight -= (uint16_t)count;
+    session->inflight->grounded = session->inflight->unsent = count;
+    journal_await_sync(session_journal(session));
 }
 
 static ALWAYS_INLINE void send_queued(struct client *client, enum mqtt_version version,
@@ -248,14 +311,20 @@ static ALWAYS_INLINE void send_queued(struct client *client, enum mqtt_version v
             }
             draft.publish.packet_id = inflight_id_at(session->inflight, session->inflight->len);
         }
-        if (!pull_admit(pull, draft.size) ||
-            !write_draft(batch, client, version, &draft, delivery.msg))
+        if (!pull_admit(pull, draft.size))
             return;
-        pull_take(pull, delivery, draft.size);
-        if (draft.publish.qos)
-            inflight_add(session->inflight, flow, delivery);
-        else
+        if (UNLIKELY(draft.publish.qos == 2 && flow->disk)) {
+            reserve_ids(client, pull_begin(flow, pull->waits, pull->now));
+            return;
+        }
+        if (!write_draft(batch, client, version, &draft, delivery.msg))
+            return;
+        if (draft.publish.qos) {
+            take_off(session, pull, delivery, draft.size);
+        } else {
+            pull_take(pull, delivery, draft.size);
             msg_unref(delivery.msg);
+        }
     }
 }
 
@@ -264,6 +333,7 @@ void outbound_fill(struct client *client, struct batch *batch, size_t budget)
     struct session *session = client_session(client);
     struct flow *flow = session_flow(session);
     struct loop *loop = client->hub->loop;
+    size_t size_before = batch_size(batch);
     struct pull pull =
         pull_begin(flow, &session->tally->waits, flow->shaping ? loop_tick(loop) : loop->now);
     size_t start = batch_size(batch);
@@ -276,6 +346,8 @@ void outbound_fill(struct client *client, struct batch *batch, size_t budget)
     }
     session->sent_bytes += batch_size(batch) - start;
     pull_end(&pull);
+    if (flow->disk && batch_size(batch) > size_before && flow_is_throttled(flow))
+        saved_touch_throttles(session);
 }
 
 void outbound_resend_releases(struct client *client)
@@ -283,5 +355,5 @@ void outbound_resend_releases(struct client *client)
     const struct inflight *inflight = client_session(client)->inflight;
     for (uint32_t i = 0; inflight && i < inflight->len; i++)
         if (inflight_at(inflight, i)->stage == FLIGHT_AWAITS_PUBCOMP)
-            client_send_ack(client, MQTT_PUBREL, inflight_id_at(inflight, i), MQTT_SUCCESS, NULL);
+            outbound_release(client, inflight_at(inflight, i), inflight_id_at(inflight, i));
 }

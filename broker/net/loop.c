@@ -112,6 +112,7 @@ bool loop_init(struct loop *loop, struct log *log)
         .tls_plumbing = tls_plumbing_new(),
         .alarm_at = NEVER,
     };
+    loop_follow_wall_clock(loop);
     list_init(&loop->chores);
     list_init(&loop->conns);
     list_init(&loop->resumed);

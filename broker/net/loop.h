@@ -20,7 +20,8 @@ struct chore {
 struct loop {
     struct ev_loop *ev;
     struct log *log;
-    mono_ns now; /* read once a pass, and again by loop_tick() */
+    mono_ns now;          /* read once a pass, and again by loop_tick() */
+    uint64_t wall_offset; /* wall time less `now`; see loop_follow_wall_clock() */
     struct timers timers;
 
     struct list chores;
@@ -66,6 +67,12 @@ void loop_flush(struct loop *loop);
  * cancels it.
  */
 void loop_defer(struct loop *loop, struct chore *chore);
+
+/* Call it now and then, as the wall clock can be set. */
+static inline void loop_follow_wall_clock(struct loop *loop)
+{
+    loop->wall_offset = clock_wall() - clock_now();
+}
 
 /* Brings `now` up to date, for a promise about time that a long pass must not blur. */
 static inline mono_ns loop_tick(struct loop *loop)

@@ -32,13 +32,18 @@ struct group *group_find(struct filter_node *filter, const struct subscriber *su
     return group;
 }
 
-static struct group *share_new(struct router *router, struct bytes name)
+/* Stored backlogs name a share by its id, so that comes from its name and filter. */
+static struct group *share_new(struct router *router, const struct tree_node *filter,
+                               struct bytes name)
 {
     struct share *share = calloc(1, sizeof *share + name.len), *taken;
     if (!share)
         return NULL;
+    uint64_t hash = XXH3_64bits(name.data, name.len);
+    for (; filter->parent; filter = filter->parent)
+        hash = XXH3_64bits_withSeed(tree_level(filter).data, tree_level(filter).len, hash);
     do {
-        share->id = router->last_share_id = router->last_share_id % (ENTRY_TAG_FED - 1) + 1;
+        share->id = (uint32_t)(hash++ % (ENTRY_TAG_FED - 1) + 1);
         HASH_FIND(hh, router->shares, &share->id, sizeof share->id, taken);
     } while (taken);
     HASH_ADD(hh, router->shares, id, sizeof share->id, share);
@@ -56,7 +61,8 @@ static struct group *group_new(struct filter_node *filter, struct subscriber *su
                                struct bytes share_name)
 {
     struct router *router = router_of(subscriber);
-    struct group *group = share_name.len ? share_new(router, share_name) : calloc(1, sizeof *group);
+    struct group *group =
+        share_name.len ? share_new(router, &filter->node, share_name) : calloc(1, sizeof *group);
     if (!group)
         return NULL;
     if (!group->is_shared) {

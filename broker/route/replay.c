@@ -67,7 +67,12 @@ static bool read_next(struct feed *feed, struct msg **msg, mono_ns now)
             *msg = msg_ref(node->msg);
         advance(replay);
     }
-    return *msg || replay->at;
+    if (*msg || replay->at)
+        return true;
+    *replay->handle = NULL;
+    if (replay->flow->ops->has_retained)
+        replay->flow->ops->has_retained(replay->flow, replay->filter);
+    return false;
 }
 
 static void replay_free(struct feed *feed)

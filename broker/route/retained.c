@@ -23,6 +23,8 @@ static void discard(struct retained *retained, struct retained_node *node)
     msg_unref(node->msg);
     node->msg = NULL;
     retained->count--;
+    if (retained->on_change)
+        retained->on_change(retained->change_context, node);
     tree_release(&retained->tree, &node->node);
 }
 
@@ -57,19 +59,23 @@ bool retained_has_room(const struct retained *retained, const struct msg *msg, u
 
 bool retained_keep(struct retained *retained, struct msg *msg)
 {
-    if (!msg->payload_len) {
-        struct retained_node *node = retained_node_of(tree_find(&retained->tree, msg_topic(msg)));
-        if (node && node->msg)
-            discard(retained, node);
-        return true;
-    }
+    if (msg->payload_len)
+        return retained_set(retained, msg) != NULL;
+    struct retained_node *node = retained_node_of(tree_find(&retained->tree, msg_topic(msg)));
+    if (node && node->msg)
+        discard(retained, node);
+    return true;
+}
+
+struct retained_node *retained_set(struct retained *retained, struct msg *msg)
+{
     struct retained_expiry *expiry = NULL;
     if (msg->expires != NEVER && !(expiry = malloc(sizeof *expiry)))
-        return false;
+        return NULL;
     struct retained_node *node = retained_node_of(tree_hold(&retained->tree, msg_topic(msg)));
     if (!node) {
         free(expiry);
-        return false;
+        return NULL;
     }
     if (node->msg)
         discard(retained, node);
@@ -85,5 +91,7 @@ bool retained_keep(struct retained *retained, struct msg *msg)
         *expiry = (struct retained_expiry){{.fire = expire}, retained, node};
         timer_set(retained->flows->timers, &expiry->timer, msg->expires);
     }
-    return true;
+    if (retained->on_change)
+        retained->on_change(retained->change_context, node);
+    return node;
 }

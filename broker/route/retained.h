@@ -11,6 +11,7 @@ struct retained_node {
     struct replay *replays; /* whose filters start with this path, oldest first */
     uint64_t born;          /* orders siblings */
     uint64_t published;     /* the newest replay that had begun at the topic's last publish */
+    uint64_t stored_id : 63, is_changed : 1; /* the watcher's */
 };
 
 struct retained {
@@ -20,6 +21,9 @@ struct retained {
     size_t message_memory; /* a retained message counts here, and not against max_queued_bytes */
     uint64_t last_born, last_replay;
     size_t replay_count;
+    /* Told, unless NULL, of each message that is set or removed. It may hold the node. */
+    void (*on_change)(void *context, struct retained_node *node);
+    void *change_context;
 };
 
 bool retained_init(struct retained *retained, struct flows *flows);
@@ -29,6 +33,8 @@ void retained_fini(struct retained *retained);
 bool retained_has_room(const struct retained *retained, const struct msg *msg, uint64_t max_bytes);
 /* Replaces the topic's message, or with an empty payload removes it. False if memory runs out. */
 bool retained_keep(struct retained *retained, struct msg *msg);
+/* The same for a message with a payload. Returns its node, or NULL. */
+struct retained_node *retained_set(struct retained *retained, struct msg *msg);
 
 static inline size_t retained_memory(const struct retained *retained)
 {

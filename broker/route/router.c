@@ -25,7 +25,7 @@ void router_fini(struct router *router)
     buf_fini(&router->matched);
     buf_fini(&router->merged);
     buf_fini(&router->path);
-    ASSERT(!router->flows.memory && !router->flows.stored);
+    ASSERT(!router->flows.memory);
 }
 
 struct routing {
@@ -157,4 +157,17 @@ bool router_publish(struct router *router, struct msg *msg, struct subscriber *o
     if (routing.cell)
         cell_unref(routing.cell);
     return !routing.has_failed;
+}
+
+bool router_would_store(struct router *router, struct bytes name)
+{
+    struct topic passing;
+    const struct topic *topic = topics_get(router, name, &passing);
+    for (size_t i = 0; topic && i < topic->link_count; i++) {
+        const struct group *group = topic->links[i].group;
+        for (uint32_t j = 0; j < group->count; j++)
+            if (group->members[j].grant.qos && group->members[j].subscriber->flow.disk)
+                return true;
+    }
+    return !topic;
 }

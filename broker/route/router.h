@@ -32,7 +32,6 @@ struct router {
     uint32_t misses;
 
     struct share *shares; /* by id */
-    uint32_t last_share_id;
 
     struct buf matched, merged, path; /* scratch */
 };
@@ -46,6 +45,9 @@ void router_fini(struct router *router);
  * false if memory ran out before all were reached.
  */
 bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin);
+
+/* Whether a QoS 1 or 2 message on this topic may have to be stored for somebody. */
+bool router_would_store(struct router *router, struct bytes topic);
 
 static inline struct subscriber *subscriber_of(struct flow *flow)
 {

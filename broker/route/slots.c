@@ -80,9 +80,12 @@ static bool make_private(struct flow *flow, struct ring_entry *slot)
         flow_cut(flow, FLOW_OUT_OF_MEMORY);
         return false;
     }
-    attach(slot->cell->topic, copy);
-    cell_unref(slot->cell);
-    slot->cell = copy;
+    if (slot->cell->topic)
+        attach(slot->cell->topic, copy);
+    struct cell *shared = slot->cell;
+    ledger_settle(flow, slot);
+    ledger_replace_slot(flow, slot, copy, slot->grant);
+    cell_unref(shared);
     return true;
 }
 
@@ -169,7 +172,7 @@ static bool review_slot(struct flow *flow, struct ring_entry *slot, void *contex
     if (!topic) {
         flow_cut(flow, FLOW_OUT_OF_MEMORY);
     } else if (slots_mark(topic, subscriber, &grant)) {
-        slot->grant = ledger_slot_grant(grant, slot->grant.id);
+        ledger_replace_slot(flow, slot, slot->cell, ledger_slot_grant(grant, slot->grant.id));
         slot->cell->ignores = NULL;
         if (!slot->cell->topic)
             attach(topic, slot->cell);

@@ -1,6 +1,7 @@
 #include "broker/route/subscriber.h"
 
 #include "broker/flow/resort.h"
+#include "broker/flow/spill.h"
 #include "broker/route/replay.h"
 #include "broker/route/share.h"
 #include "broker/route/slots.h"
@@ -111,7 +112,7 @@ void subscriber_init(struct subscriber *subscriber, struct router *router,
 
 static void hand_on(struct flow *flow, const struct ring_entry *entry)
 {
-    if (entry_share(entry))
+    if (entry_share(entry) && !spill_keeps_message(flow, entry)) /* those go from the disk */
         share_hand_on(router_of(subscriber_of(flow)), entry_share(entry), entry->msg);
 }
 
@@ -181,7 +182,18 @@ struct listing {
 
 static struct subscription_options options_of(const struct member *member)
 {
-    return (struct subscription_options){member->grant, member->no_local};
+    return (struct subscription_options){.grant = member->grant, .no_local = member->no_local};
+}
+
+bool subscriber_find(const struct subscriber *subscriber, struct bytes filter,
+                     struct subscription_options *options)
+{
+    const struct subscription *subscription = find(subscriber, filter);
+    if (!subscription)
+        return false;
+    *options = options_of(member_of(subscription));
+    options->owes_retained = subscription->replay != NULL;
+    return true;
 }
 
 static void list_one(const void *node, VISIT order, void *context)

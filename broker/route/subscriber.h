@@ -6,6 +6,7 @@
 struct subscription_options {
     struct grant grant;
     bool no_local;
+    bool owes_retained; /* only in the answer of subscriber_find() */
 };
 
 enum subscribed { SUBSCRIBED_NEW, SUBSCRIBED_AGAIN, SUBSCRIBE_FAILED };
@@ -22,6 +23,8 @@ enum subscribed subscriber_add(struct subscriber *subscriber, struct bytes filte
 /* Returns whether there was such a subscription. What it has queued is still delivered. */
 bool subscriber_remove(struct subscriber *subscriber, struct bytes filter);
 bool subscriber_has(const struct subscriber *subscriber, struct bytes filter);
+bool subscriber_find(const struct subscriber *subscriber, struct bytes filter,
+                     struct subscription_options *options);
 /* Starts, or starts again, the sending of a subscription's retained messages. */
 void subscriber_send_retained(struct subscriber *subscriber, struct bytes filter);
 /* The most memory that a subscription to this filter can take. */

@@ -4,6 +4,7 @@
 #include "broker/mqtt/client.h"
 #include "broker/net/tls.h"
 #include "broker/server/setup.h"
+#include "broker/session/restore.h"
 
 #include <sys/resource.h>
 
@@ -197,14 +198,19 @@ bool server_init(struct server *server, const char *path, struct buf *error)
         buf_printf(error, "cannot start: out of memory or of file descriptors");
     if (!is_assembled)
         return false;
+    server->store = store_open(&server->loop, server->config->data_dir, error);
+    if (!server->store || !restore_hub(&server->hub, server->store, server->listeners, error))
+        return false;
     watch_signals(server);
     return open_listeners(server, error);
 }
 
-void server_run(struct server *server)
+bool server_run(struct server *server)
 {
     log_info(&server->log, "ready", "weir " WEIR_VERSION " is ready");
     loop_run(&server->loop);
+    loop_close_all(&server->loop);
+    return hub_save(&server->hub);
 }
 
 void server_fini(struct server *server)
@@ -214,6 +220,8 @@ void server_fini(struct server *server)
     http_server_free(server->http);
     if (server->has_hub)
         hub_fini(&server->hub);
+    if (server->store)
+        store_close(server->store);
     for (size_t i = 0; server->config && i < server->config->listener_count; i++) {
         listener_close(&server->listeners[i]);
         tls_context_free(server->listeners[i].tls);

@@ -8,6 +8,7 @@ struct server {
     struct loop loop;
     struct config *config;
     struct access *access;
+    struct store *store;
     struct hub hub;
     struct api api;
     struct http_server *http;
@@ -22,8 +23,8 @@ struct server {
 bool server_check(const char *path, struct buf *error);
 /* Call server_fini() whether or not it succeeds. */
 bool server_init(struct server *server, const char *path, struct buf *error);
-/* Serves until SIGTERM or SIGINT. */
-void server_run(struct server *server);
+/* Serves until SIGTERM or SIGINT. Returns false if not everything could be saved then. */
+bool server_run(struct server *server);
 void server_fini(struct server *server);
 
 /* Reads the file again and puts all of it in force, or none. Logs the outcome. */

@@ -1,8 +1,9 @@
 #include "broker/session/hub.h"
 
-#include "broker/flow/overflow.h"
+#include "broker/flow/shed.h"
 #include "broker/route/topics.h"
 #include "broker/session/events.h"
+#include "broker/session/saved.h"
 #include "broker/session/tuning.h"
 #include "mqtt/topic.h"
 
@@ -10,6 +11,38 @@
 enum { SESSIONS_TIDIED = 2048, TOPICS_TRIMMED = 8192 };
 
 #define HOUSEKEEPING_PERIOD SECOND
+#define SHED_PERIOD (5 * MILLISECOND)
+
+/* One step at a time, each judged once it is on disk: only the disk knows how much it freed. */
+static void shed_stored(struct timer *timer, mono_ns now)
+{
+    struct hub *hub = CONTAINER_OF(timer, struct hub, shedder);
+    struct store *store = hub->keeper.store;
+    if (!store || store_fault(store) ||
+        store_backlog_bytes(store) <= hub->config->limits.max_stored_bytes)
+        return;
+    timer_set(&hub->loop->timers, timer, now + SHED_PERIOD);
+    if (list_is_linked(&hub->shed_step.link))
+        return;
+    if (hub->is_shedding || !list_is_empty(&hub->keeper.orphans)) {
+        hub->is_shedding = shed_is_under_way(&hub->router.flows);
+        store_wait(store, &hub->shed_step);
+    } else {
+        hub->is_shedding = true;
+        shed_backlogs(&hub->router.flows);
+    }
+}
+
+static void on_shed_step(struct store_waiter *waiter, const char *fault)
+{
+    (void)waiter, (void)fault;
+}
+
+static void watch_stored(struct hub *hub)
+{
+    if (!timer_is_set(&hub->shedder))
+        timer_set(&hub->loop->timers, &hub->shedder, hub->loop->now + SHED_PERIOD);
+}
 
 static void keep_house(struct timer *timer, mono_ns now)
 {
@@ -22,6 +55,8 @@ static void keep_house(struct timer *timer, mono_ns now)
     }
     topics_trim(&hub->router, TOPICS_TRIMMED);
     hub_relieve(hub);
+    watch_stored(hub);
+    loop_follow_wall_clock(hub->loop);
     log_catch_up(hub->loop->log, now);
     timer_set(&hub->loop->timers, timer, now + HOUSEKEEPING_PERIOD);
 }
@@ -45,7 +80,12 @@ bool hub_init(struct hub *hub, struct loop *loop, struct access *access,
         .started = loop->now,
         .announcer.run = events_announce,
         .housekeeping.fire = keep_house,
+        .shedder.fire = shed_stored,
+        .shed_step.done = on_shed_step,
+        .throttle_saver.fire = saved_on_throttle_timer,
     };
+    list_init(&hub->charged);
+    keeper_init(&hub->keeper, loop, &hub->router);
     if (!router_init(&hub->router, &loop->timers, &loop->now) || !hub->tallies) {
         hub_fini(hub);
         return false;
@@ -54,13 +94,25 @@ bool hub_init(struct hub *hub, struct loop *loop, struct access *access,
     return true;
 }
 
+bool hub_save(struct hub *hub)
+{
+    if (hub->keeper.store)
+        saved_write_throttles(hub, SIZE_MAX);
+    return keeper_stop(&hub->keeper);
+}
+
 void hub_fini(struct hub *hub)
 {
+    hub_save(hub);
     while (hub->sessions)
         session_free(hub->sessions);
     events_discard(hub);
     tuning_free_overrides(hub);
     timer_cancel(&hub->housekeeping);
+    timer_cancel(&hub->shedder);
+    timer_cancel(&hub->throttle_saver);
+    list_remove(&hub->shed_step.link);
+    keeper_fini(&hub->keeper);
     router_fini(&hub->router);
     buf_fini(&hub->scratch);
     free(hub->tallies);
@@ -114,14 +166,16 @@ static uint8_t route(struct hub *hub, struct msg *msg, struct subscriber *origin
         *why = "retained messages are at limits.max_retained_bytes";
         return MQTT_QUOTA_EXCEEDED;
     }
+    if (msg->retain && msg->qos)
+        keeper_owe_sync(&hub->keeper);
     if (router_publish(&hub->router, msg, origin) && (!msg->retain || retained_keep(retained, msg)))
         return MQTT_SUCCESS;
     *why = "out of memory";
     return MQTT_UNSPECIFIED_ERROR;
 }
 
-uint8_t hub_publish(struct hub *hub, const struct mqtt_publish *publish, struct subscriber *origin,
-                    const char **why)
+uint8_t hub_route(struct hub *hub, const struct mqtt_publish *publish, struct subscriber *origin,
+                  const char **why)
 {
     uint8_t reason = MQTT_UNSPECIFIED_ERROR;
     struct msg *msg = NULL;
@@ -143,13 +197,28 @@ uint8_t hub_publish(struct hub *hub, const struct mqtt_publish *publish, struct 
     return reason;
 }
 
+uint8_t hub_publish(struct hub *hub, const struct mqtt_publish *publish, struct subscriber *origin,
+                    const char **why)
+{
+    if (LIKELY(!publish->qos))
+        return hub_route(hub, publish, origin, why);
+    const char *fault = keeper_fault(&hub->keeper);
+    if (UNLIKELY(fault) && (publish->retain || router_would_store(&hub->router, publish->topic))) {
+        hub->counters.messages_refused++;
+        *why = fault;
+        return MQTT_QUOTA_EXCEEDED;
+    }
+    uint8_t reason = hub_route(hub, publish, origin, why);
+    if (hub->keeper.owes_sync)
+        watch_stored(hub);
+    return reason;
+}
+
 void hub_make_room(struct hub *hub)
 {
     struct flows *flows = &hub->router.flows;
     flows->wants_flush = false;
     loop_flush(hub->loop);
-    if (flows->stored > hub->config->limits.max_stored_bytes)
-        overflow_shed_stored(flows, hub->config->limits.max_stored_bytes);
     if (flows->memory > hub->config->limits.max_queued_bytes)
-        overflow_shed(flows, hub->config->limits.max_queued_bytes);
+        shed_memory(flows, hub->config->limits.max_queued_bytes);
 }

@@ -3,7 +3,7 @@
 
 #include "broker/access/access.h"
 #include "broker/flow/histogram.h"
-#include "broker/route/router.h"
+#include "broker/keep/keeper.h"
 #include "broker/session/walk.h"
 
 /* What has passed through one policy. A reload carries it over by name. */
@@ -22,6 +22,7 @@ struct hub_counters {
 
 struct hub {
     struct router router;
+    struct keeper keeper;
     struct loop *loop;
     struct access *access;
     const struct config *config;
@@ -40,12 +41,18 @@ struct hub {
     struct buf events; /* pointers to messages for $SYS/weir/events */
     struct chore announcer;
     struct timer housekeeping;
+    struct timer shedder; /* these three enforce limits.max_stored_bytes */
+    struct store_waiter shed_step;
+    bool is_shedding;
+    struct list charged; /* sessions whose throttlers have yet to be saved */
+    struct timer throttle_saver;
     struct buf scratch;
 };
 
 bool hub_init(struct hub *hub, struct loop *loop, struct access *access,
               const struct config *config);
-/* Every connection must have closed. */
+/* For these two, every connection must have closed. The first says whether all is on disk. */
+bool hub_save(struct hub *hub);
 void hub_fini(struct hub *hub);
 
 /* A reload in two steps, so that the second cannot fail. The old config must outlive it. */
@@ -55,21 +62,24 @@ void hub_reconfigure(struct hub *hub, const struct config *config, struct tally 
 /*
  * Routes a message and retains it if it asks for that. The caller has checked the right to publish.
  * Returns MQTT_SUCCESS, or a reason with *why saying the same in words. `origin` may be NULL.
+ * Before acknowledging it, see keeper.owes_sync.
  */
 uint8_t hub_publish(struct hub *hub, const struct mqtt_publish *publish, struct subscriber *origin,
                     const char **why);
+/* The same for a will, which has nobody to try again: it is taken even while the store is failing.
+ */
+uint8_t hub_route(struct hub *hub, const struct mqtt_publish *publish, struct subscriber *origin,
+                  const char **why);
 void hub_make_room(struct hub *hub);
 
 /*
  * Call this after publishing, with no session in hand: it flushes queues that a burst has filled,
- * and enforces max_queued_bytes and max_stored_bytes, which can end any session.
+ * and enforces max_queued_bytes, which can end any session.
  */
 static inline void hub_relieve(struct hub *hub)
 {
     const struct flows *flows = &hub->router.flows;
-    const struct limits *limits = &hub->config->limits;
-    if (UNLIKELY(flows->wants_flush || flows->memory > limits->max_queued_bytes ||
-                 flows->stored > limits->max_stored_bytes))
+    if (UNLIKELY(flows->wants_flush || flows->memory > hub->config->limits.max_queued_bytes))
         hub_make_room(hub);
 }
 

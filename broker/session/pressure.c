@@ -2,6 +2,8 @@
 
 #include "broker/session/events.h"
 #include "broker/session/notices.h"
+#include "broker/session/saved.h"
+#include "broker/session/subscriptions.h"
 
 static bool wake(struct flow *flow)
 {
@@ -62,9 +64,7 @@ static void report(struct flow *flow, enum flow_event event)
                                         "its queue overflowed queue.max_bytes or max_messages");
         break;
     case FLOW_BACKLOG_FULL:
-        end_soon(session, MQTT_QUOTA_EXCEEDED,
-                 "its backlog overflowed queue.max_stored_bytes, or was the largest at "
-                 "limits.max_stored_bytes");
+        end_soon(session, MQTT_QUOTA_EXCEEDED, "its backlog overflowed queue.max_stored_bytes");
         break;
     case FLOW_OUT_OF_MEMORY:
         end_soon(session, MQTT_UNSPECIFIED_ERROR, "out of memory");
@@ -90,8 +90,7 @@ static void evict(struct flow *flow)
     const char *why = "the broker is at limits.max_queued_bytes, and this client holds the most";
     struct session *session = session_of(flow);
     struct conn *conn = session->attachment ? session->attachment->conn : NULL;
-    size_t lasting = flow->stored_bytes + inflight_bytes(session->inflight);
-    if (conn && (!flow->is_persistent || lasting <= flow->bytes + connection_bytes(session)))
+    if (conn)
         events_post(session, "queue_overflow");
     else
         end_soon(session, MQTT_QUOTA_EXCEEDED, why);
@@ -105,7 +104,19 @@ static void evict(struct flow *flow)
         conn_abort(conn, NULL);
 }
 
-const struct flow_ops pressure_ops = {wake, report, held_bytes, evict};
+static bool may_read(const struct flow *flow, struct bytes topic)
+{
+    /* While its proof has lapsed it has no rights, but it may yet come back with a new one. */
+    const struct session *session = session_of(flow);
+    return session->identity.role == &role_with_no_rights || subscriptions_may_read(session, topic);
+}
+
+static void has_retained(struct flow *flow, struct bytes filter)
+{
+    saved_subscription(session_of(flow), filter);
+}
+
+const struct flow_ops pressure_ops = {wake, report, held_bytes, evict, may_read, has_retained};
 
 const char *const pressure_wait_names[] = {NULL,   "throttle", "interval", "acks",
                                            "disk", "socket",   NULL};
@@ -121,5 +132,7 @@ enum wait pressure_wait(const struct session *session)
         return WAIT_THROTTLE;
     if (flow->state == FLOW_AWAITS_ACKS)
         return WAIT_ACKS;
+    if (flow->state == FLOW_AWAITS_DISK)
+        return WAIT_DISK;
     return flow->state == FLOW_IDLE && flow->queued ? WAIT_INTERVAL : WAIT_NOTHING;
 }

@@ -1,9 +1,11 @@
 #include "broker/session/session.h"
 
+#include "broker/flow/resort.h"
 #include "broker/route/share.h"
 #include "broker/session/notices.h"
 #include "broker/session/pressure.h"
 #include "broker/session/receipts.h"
+#include "broker/session/saved.h"
 #include "broker/session/seats.h"
 #include "broker/session/subscriptions.h"
 #include "broker/session/tuning.h"
@@ -39,6 +41,8 @@ static void free_extras(struct session_extras *extras)
         return;
     timer_cancel(&extras->absence);
     timer_cancel(&extras->loss_notice);
+    list_remove(&extras->record.link);
+    list_remove(&extras->charged);
     msg_unref(extras->last_loss_notice);
     policy_patch_free(extras->request);
     free(extras->will);
@@ -52,6 +56,7 @@ void session_free(struct session *session)
     ASSERT(!session->attachment);
     inflight_free(session->inflight, session_flow(session));
     subscriber_fini(&session->subscriber);
+    journal_close(session_journal(session));
     tuning_move_to_tally(session, NULL);
     free_extras(session->extras);
     identity_fini(&session->identity);
@@ -62,10 +67,11 @@ void session_free(struct session *session)
 
 void session_end(struct session *session)
 {
+    saved_end(session);
     subscriber_unsubscribe_all(&session->subscriber);
     will_publish(session);
     /* A QoS 2 message that was sent may have arrived, so it goes to nobody else (MQTT-4.8.2-5). */
-    const struct inflight *inflight = session->inflight;
+    const struct inflight *inflight = session_journal(session) ? NULL : session->inflight;
     for (uint32_t i = 0; inflight && i < inflight->len; i++) {
         const struct flight *flight = inflight_at(inflight, i);
         if (flight->stage == FLIGHT_AWAITS_PUBACK && flight->share)
@@ -76,11 +82,7 @@ void session_end(struct session *session)
 
 static mono_ns expiry_time(const struct session *session)
 {
-    if (session->must_end)
-        return 0;
-    return session->expiry_seconds == SESSION_NEVER_EXPIRES
-               ? NEVER
-               : session->extras->left_at + session->expiry_seconds * SECOND;
+    return session->must_end ? 0 : session->extras->ends_at;
 }
 
 static void on_absence(struct timer *timer, mono_ns now)
@@ -98,9 +100,22 @@ static void on_absence(struct timer *timer, mono_ns now)
 void session_await_return(struct session *session)
 {
     struct session_extras *extras = session->extras;
-    mono_ns will_at = extras->will ? extras->left_at + extras->will->delay_seconds * SECOND : NEVER;
+    mono_ns will_at = extras->will ? extras->will->due_at : NEVER;
     timer_set(&session_hub(session)->loop->timers, &extras->absence,
               min_u64(will_at, expiry_time(session)));
+}
+
+void session_start_absence(struct session *session)
+{
+    struct session_extras *extras = session->extras;
+    mono_ns now = session_hub(session)->loop->now;
+    extras->ends_at = session->expiry_seconds == SESSION_NEVER_EXPIRES
+                          ? NEVER
+                          : now + session->expiry_seconds * SECOND;
+    if (extras->will)
+        extras->will->due_at = now + extras->will->delay_seconds * SECOND;
+    saved_touch(session);
+    session_await_return(session);
 }
 
 struct session_extras *session_extras(struct session *session)
@@ -116,10 +131,12 @@ struct session_extras *session_extras(struct session *session)
 
 bool session_set_expiry(struct session *session, uint32_t seconds)
 {
-    if (seconds && !session_extras(session))
+    if (seconds && !(session_extras(session) && saved_begin(session, 0)))
         return false;
     session->expiry_seconds = seconds;
-    flow_set_persistent(session_flow(session), seconds > 0);
+    if (seconds) /* a backlog that is stored stays so until the session ends */
+        flow_set_persistent(session_flow(session), true);
+    saved_touch(session);
     return true;
 }
 
@@ -158,12 +175,11 @@ void session_detach(struct session *session)
         session_end(session); /* with its queue whole, for other members of its shares */
         return;
     }
-    session->extras->left_at = hub->loop->now;
     subscriber_set_online(&session->subscriber, false);
     inflight_ground(session->inflight, session_flow(session));
     if (session->extras->will && !session->extras->will->delay_seconds)
         will_publish(session);
-    session_await_return(session);
+    session_start_absence(session);
 }
 
 void session_disconnect(struct session *session, uint8_t reason, const char *why)
@@ -187,6 +203,8 @@ void session_review(struct session *session)
 
 void session_tidy(struct session *session)
 {
+    if (resort_renew_lanes(session_flow(session)))
+        saved_touch(session);
     flow_shrink(session_flow(session));
     inflight_tidy(&session->inflight, session_flow(session));
 }

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "broker/access/rights.h"
+#include "broker/keep/journal.h"
 #include "broker/net/listener.h"
 #include "broker/route/subscriber.h"
 #include "broker/session/hub.h"
-#include "broker/session/inflight.h"
 
 #define SESSION_NEVER_EXPIRES UINT32_MAX
 
@@ -30,7 +30,9 @@ struct attachment_ops {
 struct session_extras {
     struct session *session;
     struct timer absence; /* for the will's delay, then for the session's expiry */
-    mono_ns left_at;
+    mono_ns ends_at;      /* while offline */
+    struct store_writer record;
+    struct list charged; /* on hub.charged */
     struct will *will;
     struct policy_patch *request; /* the client's own */
     struct receipts *receipts;
@@ -74,7 +76,9 @@ void session_detach(struct session *session);
 void session_disconnect(struct session *session, uint8_t reason, const char *why);
 /* Returns false if memory runs out. */
 bool session_set_expiry(struct session *session, uint32_t seconds);
-/* While offline: sets the timer for the will and the expiry, counting from extras->left_at. */
+/* While offline: the will's delay and the expiry count from now. */
+void session_start_absence(struct session *session);
+/* While offline: sets the timer for whichever of them comes first. */
 void session_await_return(struct session *session);
 
 /* After a reload: the rights and the policy that the session has now. It ends none at once. */
@@ -87,6 +91,12 @@ struct session_extras *session_extras(struct session *session);
 static inline struct flow *session_flow(struct session *session)
 {
     return &session->subscriber.flow;
+}
+
+/* NULL unless the session is stored. */
+static inline struct journal *session_journal(const struct session *session)
+{
+    return journal_of(&session->subscriber.flow);
 }
 
 static inline struct session *session_of(const struct flow *flow)

@@ -2,6 +2,7 @@
 
 #include "broker/flow/resort.h"
 #include "broker/session/notices.h"
+#include "broker/session/saved.h"
 #include "broker/session/tuning.h"
 #include "mqtt/topic.h"
 #include "mqtt/wire.h"
@@ -47,7 +48,9 @@ static uint8_t check(const struct session *session, struct bytes text, const cha
     if ((*why = object_to_rights(session, text)) || (*why = object_to_sharing(session, text)))
         return MQTT_NOT_AUTHORIZED;
 
-    if (session->subscriber.subscription_count >= limits->max_subscriptions)
+    if (session_journal(session) && keeper_fault(&hub->keeper))
+        *why = keeper_fault(&hub->keeper);
+    else if (session->subscriber.subscription_count >= limits->max_subscriptions)
         *why = "it is at limits.max_subscriptions";
     else if (session->subscription_bytes + subscriber_filter_memory(&hub->router, text) >
              min_u64(limits->max_subscription_bytes, UINT32_MAX))
@@ -90,6 +93,7 @@ uint8_t subscriptions_add(struct session *session, const struct mqtt_filter *fil
         (filter->retain_handling == MQTT_RETAINED_IF_NEW && outcome == SUBSCRIBED_NEW);
     if (wants_retained && topic_split_share(filter->text, &share_name, &plain) == TOPIC_NOT_SHARED)
         subscriber_send_retained(&session->subscriber, filter->text);
+    saved_subscription(session, filter->text);
     return filter->qos;
 }
 
@@ -97,6 +101,7 @@ bool subscriptions_remove(struct session *session, struct bytes filter)
 {
     if (!subscriber_remove(&session->subscriber, filter))
         return false;
+    saved_subscription(session, filter);
     session->subscription_bytes -=
         (uint32_t)subscriber_filter_memory(&session_hub(session)->router, filter);
     if (session_is_private_topic(filter))
@@ -141,11 +146,6 @@ static bool are_equal(const struct strings *a, const struct strings *b)
     return a->count == b->count;
 }
 
-static bool may_read(struct flow *flow, struct bytes topic)
-{
-    return subscriptions_may_read(session_of(flow), topic);
-}
-
 void subscriptions_review(struct session *session, const struct role *old_role)
 {
     const struct role *role = session->identity.role;
@@ -153,7 +153,7 @@ void subscriptions_review(struct session *session, const struct role *old_role)
     if (role == old_role || (!was_special && are_equal(&role->subscribe, &old_role->subscribe)))
         return; /* a change to deny_subscribe alone is a change of rules */
     end_objectionable(session, object_to_rights);
-    resort_drop_unreadable(session_flow(session), may_read);
+    resort_drop_unreadable(session_flow(session));
 }
 
 void subscriptions_review_shared(struct session *session)

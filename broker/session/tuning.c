@@ -1,6 +1,7 @@
 #include "broker/session/tuning.h"
 
 #include "broker/session/notices.h"
+#include "broker/session/saved.h"
 #include "broker/session/subscriptions.h"
 #include "mqtt/topic.h"
 
@@ -102,8 +103,10 @@ static bool apply_rules(struct session *session, const struct conflate_rules *co
 
     struct rules *rules;
     bool is_applied = rules_intern(&session_flow(session)->flows->rulebook, &draft, &rules);
-    if (is_applied)
+    if (is_applied && rules != session_flow(session)->rules) {
         subscriber_set_rules(&session->subscriber, rules);
+        saved_touch(session);
+    }
     rules_unref(rules);
     buf_fini(&draft);
     buf_fini(&denied);
@@ -153,6 +156,7 @@ bool tuning_set_request(struct session *session, struct policy_patch *patch)
     struct policy_patch *old = session->extras->request;
     session->extras->request = patch;
     session->extras->told_policy = 0; /* every request gets an answer */
+    saved_touch(session);
     if (session->tally)
         tuning_apply(session);
     policy_patch_free(old);
@@ -183,6 +187,7 @@ bool tuning_set_override(struct hub *hub, struct bytes id, struct policy_patch *
     }
     struct policy_patch *old = override->patch;
     override->patch = patch;
+    saved_override(hub, id, patch);
     struct session *session = session_find(hub, id);
     if (session)
         tuning_apply(session);

@@ -1,5 +1,7 @@
 #include "broker/session/will.h"
 
+#include "broker/session/saved.h"
+
 static uint8_t *keep(uint8_t *at, struct bytes *field)
 {
     uint8_t *end = bytes_copy(at, *field);
@@ -36,9 +38,10 @@ void will_publish(struct session *session)
         return;
     session->extras->will = NULL;
     const char *why = "it no longer has the right to publish there";
+    saved_touch(session);
     struct rights rights = session_rights(session);
     if (!session_may_publish(&rights, will->publish.topic) ||
-        hub_publish(session_hub(session), &will->publish, &session->subscriber, &why))
+        hub_route(session_hub(session), &will->publish, &session->subscriber, &why))
         session_log(session, LOG_LEVEL_WARNING, "will_refused", "its will to %.*s was not sent: %s",
                     BYTES_ARG(log_brief(will->publish.topic)), why);
     free(will);

@@ -6,6 +6,7 @@
 struct will {
     struct mqtt_publish publish; /* borrows from `data` */
     uint32_t delay_seconds;
+    mono_ns due_at; /* while the session is offline */
     uint8_t data[];
 };
 

@@ -29,7 +29,8 @@ enum {
     BACKLOG_QOS = 3,
     BACKLOG_KEEPS_RETAIN = 4,
     BACKLOG_HAS_MANY_IDS = 8,
-    BACKLOG_IS_URGENT = 16
+    BACKLOG_IS_URGENT = 16,
+    BACKLOG_MAY_EXPIRE = 32,
 };
 
 struct backlog_change {

@@ -102,6 +102,12 @@ void store_put_built(struct store *store, struct store_key key, struct buf *valu
     buf_clear(value);
 }
 
+void store_lose_write(struct store *store)
+{
+    store->open.failed = true;
+    start_lazy_timer(store);
+}
+
 void store_delete(struct store *store, struct store_key key)
 {
     add_record(store, RECORD_DELETE, key, BYTES(""));

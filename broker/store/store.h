@@ -53,6 +53,8 @@ void store_read_later(struct store *store, struct store_job *job);
 void store_put(struct store *store, struct store_key key, struct bytes value);
 /* Puts a value that was built in `value`, and empties that. One that has failed is a fault. */
 void store_put_built(struct store *store, struct store_key key, struct buf *value);
+/* Memory ran out for something that had to be written: nothing more is, until a restart. */
+void store_lose_write(struct store *store);
 void store_delete(struct store *store, struct store_key key);
 void store_delete_range(struct store *store, struct store_range range);
 /* Only from a writer, and once a group. See backlog.h. */

@@ -34,3 +34,15 @@ static inline mono_ns clock_after(mono_ns start, uint64_t span)
 {
     return span > NEVER - start ? NEVER : start + span;
 }
+
+/* For times that must outlast a restart. `wall_offset` is wall time less monotonic time. */
+static inline uint64_t clock_to_wall(mono_ns time, uint64_t wall_offset)
+{
+    return time == NEVER ? NEVER : time + wall_offset;
+}
+
+/* A time before the machine started becomes 0. */
+static inline mono_ns clock_from_wall(uint64_t wall, uint64_t wall_offset)
+{
+    return wall == NEVER ? NEVER : (int64_t)(wall - wall_offset) < 0 ? 0 : wall - wall_offset;
+}

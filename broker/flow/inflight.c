@@ -1,4 +1,4 @@
-#include "broker/session/inflight.h"
+#include "broker/flow/inflight.h"
 
 #include <stdlib.h>
 
@@ -37,12 +37,34 @@ bool inflight_grow(struct inflight **inflight, struct flow *flow)
     return false;
 }
 
+bool inflight_restore(struct inflight **inflight, struct flow *flow, uint16_t packet_id,
+                      struct flight flight)
+{
+    for (;;) {
+        if ((!*inflight || (*inflight)->len == (*inflight)->capacity - 1) &&
+            !inflight_grow(inflight, flow))
+            return false;
+        struct inflight *ring = *inflight;
+        if (!ring->len)
+            ring->first_id = packet_id;
+        bool is_its_place = inflight_id_at(ring, ring->len) == packet_id;
+        *inflight_at(ring, ring->len++) =
+            is_its_place ? flight : (struct flight){.stage = FLIGHT_DONE};
+        ring->grounded = ring->len;
+        if (is_its_place)
+            return true;
+    }
+}
+
 void inflight_ground(struct inflight *inflight, struct flow *flow)
 {
     if (!inflight)
         return;
-    for (uint32_t i = 0; i < inflight->len; i++)
+    for (uint32_t i = 0; i < inflight->len; i++) {
         inflight_at(inflight, i)->is_airborne = false;
+        if (flow->disk)
+            inflight_let_go(inflight_at(inflight, i));
+    }
     inflight->grounded = inflight->len;
     flow->in_flight = 0;
 }
@@ -51,8 +73,8 @@ size_t inflight_bytes(const struct inflight *inflight)
 {
     size_t bytes = 0;
     for (uint32_t i = 0; inflight && i < inflight->len; i++) {
-        const struct msg *msg = inflight_at(inflight, i)->msg;
-        bytes += sizeof(struct flight) + (msg ? msg_memory(msg) : 0);
+        const struct flight *flight = inflight_at(inflight, i);
+        bytes += sizeof *flight + (flight->has_msg ? msg_memory(flight->msg) : 0);
     }
     return bytes;
 }
@@ -68,7 +90,7 @@ void inflight_free(struct inflight *inflight, struct flow *flow)
     if (!inflight)
         return;
     for (uint32_t i = 0; i < inflight->len; i++)
-        msg_unref(inflight_at(inflight, i)->msg);
+        inflight_let_go(inflight_at(inflight, i));
     flow->flows->memory -= memory_for(inflight->capacity);
     free(inflight);
 }

@@ -16,23 +16,33 @@ enum flight_stage {
 };
 
 struct flight {
-    struct msg *msg;
+    union {
+        struct msg *msg;
+        uint64_t serial; /* once the message is released, or is on disk only */
+    };
     struct grant grant;
     uint32_t share : ENTRY_TAG_BITS;
     uint32_t stage : 2;
     uint32_t is_airborne : 1; /* sent on this connection, and so counted in flow.in_flight */
+    uint32_t has_msg : 1;
 };
 
 struct inflight {
     uint32_t head, len, capacity;
     uint32_t grounded; /* the last this many have not been looked at on this connection */
+    uint32_t unsent;   /* the last this many were never sent: their ids wait for the disk */
     uint16_t first_id;
+    uint16_t most_unsent; /* small under a throttle, so that little is decided early */
     struct flight flights[];
 };
 
 /* Whether there is, or can be made, room for one more. If memory runs out, the flow is cut. */
 bool inflight_grow(struct inflight **inflight, struct flow *flow);
-/* The connection has gone: everything is to be sent again. These four accept NULL. */
+/* At start-up, oldest first: adds a flight that is to be sent again. False if memory runs out. */
+bool inflight_restore(struct inflight **inflight, struct flow *flow, uint16_t packet_id,
+                      struct flight flight);
+/* The connection has gone: all is to be sent again, from disk if it is there. These four accept
+ * NULL. */
 void inflight_ground(struct inflight *inflight, struct flow *flow);
 size_t inflight_bytes(const struct inflight *inflight);
 void inflight_tidy(struct inflight **inflight, struct flow *flow);
@@ -67,6 +77,7 @@ static inline void inflight_add(struct inflight *inflight, struct flow *flow,
         .share = delivery.share & ENTRY_TAG_MASK,
         .stage = delivery.grant.qos == 1 ? FLIGHT_AWAITS_PUBACK : FLIGHT_AWAITS_PUBREC,
         .is_airborne = true,
+        .has_msg = true,
     };
     flow->in_flight++;
 }
@@ -82,18 +93,38 @@ static inline struct flight *inflight_find(const struct inflight *inflight, uint
     return flight && flight->stage != FLIGHT_DONE ? flight : NULL;
 }
 
+static inline uint64_t inflight_serial(const struct flight *flight)
+{
+    return flight->has_msg ? flight->msg->serial : flight->serial;
+}
+
+static inline bool inflight_needs_msg(const struct flight *flight)
+{
+    return !flight->has_msg &&
+           (flight->stage == FLIGHT_AWAITS_PUBACK || flight->stage == FLIGHT_AWAITS_PUBREC);
+}
+
+static inline void inflight_let_go(struct flight *flight)
+{
+    uint64_t serial = inflight_serial(flight);
+    if (flight->has_msg)
+        msg_unref(flight->msg);
+    flight->serial = serial;
+    flight->has_msg = false;
+}
+
 /* The client has the QoS 2 message, and only its id is left to settle. */
 static inline void inflight_release(struct flight *flight)
 {
-    msg_unref(flight->msg);
-    flight->msg = NULL;
+    inflight_let_go(flight);
     flight->stage = FLIGHT_AWAITS_PUBCOMP;
 }
 
 static inline void inflight_finish(struct inflight *inflight, struct flow *flow,
                                    struct flight *flight)
 {
-    msg_unref(flight->msg);
+    if (flight->has_msg)
+        msg_unref(flight->msg);
     flow->in_flight -= flight->is_airborne;
     *flight = (struct flight){.stage = FLIGHT_DONE};
     while (inflight->len && inflight_at(inflight, 0)->stage == FLIGHT_DONE) {
@@ -103,4 +134,6 @@ static inline void inflight_finish(struct inflight *inflight, struct flow *flow,
     }
     if (inflight->grounded > inflight->len)
         inflight->grounded = inflight->len;
+    if (inflight->unsent > inflight->len)
+        inflight->unsent = inflight->len;
 }
