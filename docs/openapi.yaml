@@ -228,6 +228,32 @@ paths:
               schema: {$ref: "#/components/schemas/Health"}
         default: {$ref: "#/components/responses/Error"}
 
+  /:
+    get:
+      operationId: dashboard
+      summary: The dashboard
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content:
+            text/html: {}
+        default: {$ref: "#/components/responses/Error"}
+
+  /dashboard/{file}:
+    get:
+      operationId: dashboardFile
+      summary: A script, style sheet or image of the dashboard
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}, example: app.js}
+      responses:
+        "200":
+          description: The file.
+          content:
+            "*/*": {}
+        default: {$ref: "#/components/responses/Error"}
+
 components:
   securitySchemes:
     password: {type: http, scheme: basic}

@@ -1,5 +1,6 @@
 /* A new call is a row here and an entry in docs/openapi.yaml; a test holds the two together. */
 #include "broker/api/calls.h"
+#include "broker/dashboard/dashboard.h"
 
 const struct http_route api_routes[] = {
     {"GET", "/v1/clients", HTTP_FOR_ADMIN, listing_get},
@@ -16,6 +17,8 @@ const struct http_route api_routes[] = {
     {"GET", "/v1/stats", HTTP_FOR_ADMIN, stats_get},
     {"GET", "/metrics", HTTP_FOR_ADMIN, metrics_get},
     {"GET", "/healthz", HTTP_FOR_ANYONE, health_get},
+    {"GET", "/", HTTP_FOR_ANYONE, dashboard_serve},
+    {"GET", "/dashboard/{file...}", HTTP_FOR_ANYONE, dashboard_serve},
 };
 
 const size_t api_route_count = COUNT_OF(api_routes);

@@ -75,13 +75,16 @@ export async function startBroker(test, { config, listener, files = {}, tls = fa
   const child = spawn(program("weir"), ["--config", "weir.yaml"], { cwd: folder });
   const closed = once(child, "close");
   let log = "";
+  /** @type {string[]} */
+  const allowed = [];
   child.stderr.setEncoding("utf8").on("data", (text) => (log += text));
   test.after(async () => {
     child.kill();
     const [status] = await closed;
     rmSync(folder, { recursive: true });
     assert.equal(status, 0, log);
-    assert.doesNotMatch(log, / error: /);
+    const lines = log.split("\n").filter((line) => !allowed.some((text) => line.includes(text)));
+    assert.doesNotMatch(lines.join("\n"), / error: /);
   });
 
   await until(() => /ready$/m.test(log) || child.exitCode !== null, "the broker to start");
@@ -94,5 +97,7 @@ export async function startBroker(test, { config, listener, files = {}, tls = fa
     ca,
     folder,
     log: () => log,
+    /** Lets it log errors that hold `text`. @param {string} text */
+    allowError: (text) => void allowed.push(text),
   };
 }
