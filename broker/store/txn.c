@@ -117,7 +117,7 @@ void txn_delete(struct view *view, struct store_key key)
 struct walk {
     struct view *view;
     MDB_cursor *cursor;
-    struct packed_key end;
+    struct packed_key start, end;
     bool is_backwards;
     MDB_val key, stored;
 };
@@ -142,14 +142,13 @@ static bool is_within(const struct walk *walk)
 static bool walk_start(struct walk *walk, struct view *view, struct store_range range,
                        bool is_backwards)
 {
-    struct packed_key start;
     *walk = (struct walk){.view = view, .is_backwards = is_backwards};
-    walk->key = *pack_key(&start, is_backwards ? range.last : range.first);
+    walk->key = *pack_key(&walk->start, is_backwards ? range.last : range.first);
     pack_key(&walk->end, is_backwards ? range.first : range.last);
     if (!view->error)
         view->error = mdb_cursor_open(view->txn, view->map, &walk->cursor);
     bool is_found = move(walk, MDB_SET_RANGE);
-    if (is_backwards && (!is_found || compare(walk, &start.val) > 0))
+    if (is_backwards && (!is_found || compare(walk, &walk->start.val) > 0))
         is_found = move(walk, is_found ? MDB_PREV : MDB_LAST);
     return is_found && is_within(walk);
 }
