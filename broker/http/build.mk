@@ -1,5 +1,5 @@
 # llhttp is a library where pkg-config knows it. Debian 12 ships only its sources, in node-llhttp.
-ifeq ($(shell pkg-config --exists libllhttp && echo found),found)
+ifeq ($(shell pkg-config --exists libllhttp 2>/dev/null && echo found),found)
   BROKER_LIBS += $(shell pkg-config --libs libllhttp)
   LLHTTP_FLAGS := $(shell pkg-config --cflags libllhttp)
 else
