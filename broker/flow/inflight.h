@@ -59,12 +59,18 @@ static inline uint16_t inflight_id_at(const struct inflight *inflight, uint32_t 
     return (uint16_t)(id > MQTT_MAX_PACKET_ID ? id - MQTT_MAX_PACKET_ID : id);
 }
 
+/* How many can be added as it is. */
+static inline size_t inflight_room(const struct inflight *inflight, const struct flow *flow)
+{
+    if (!inflight || flow->in_flight >= flow->max_in_flight)
+        return 0;
+    return min_u64(flow->max_in_flight - flow->in_flight, inflight->capacity - 1 - inflight->len);
+}
+
 static inline bool inflight_make_room(struct inflight **inflight, struct flow *flow)
 {
-    if (flow->in_flight >= flow->max_in_flight)
-        return false;
-    return LIKELY(*inflight && (*inflight)->len < (*inflight)->capacity - 1) ||
-           inflight_grow(inflight, flow);
+    return inflight_room(*inflight, flow) ||
+           (flow->in_flight < flow->max_in_flight && inflight_grow(inflight, flow));
 }
 
 /* Takes the caller's reference to the message, whose id is inflight_id_at() the old length. */

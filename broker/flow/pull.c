@@ -5,7 +5,7 @@
 /* Entries parked, expired or skipped in one peek, before other clients get their turn. */
 enum { MOST_STEPS = 4096 };
 
-bool pull_throttlers_admit(struct flow *flow, size_t bytes, mono_ns now)
+static bool throttlers_admit(struct flow *flow, size_t bytes, mono_ns now)
 {
     struct shaping *shaping = flow->shaping;
     mono_ns wake_at = 0;
@@ -22,11 +22,17 @@ bool pull_throttlers_admit(struct flow *flow, size_t bytes, mono_ns now)
     return false;
 }
 
-void pull_charge_throttlers(struct flow *flow, size_t bytes, mono_ns now)
+bool pull_admit(struct pull *pull, size_t bytes)
 {
-    for (size_t i = 0; flow->shaping && i < FLOW_THROTTLES; i++)
-        if (flow->shaping->throttles[i])
-            throttle_charge(flow->shaping->throttles[i], bytes, now);
+    return throttlers_admit(pull->flow, bytes, pull->now);
+}
+
+void pull_charge(struct pull *pull, size_t bytes)
+{
+    struct shaping *shaping = pull->flow->shaping;
+    for (size_t i = 0; shaping && i < FLOW_THROTTLES; i++)
+        if (shaping->throttles[i])
+            throttle_charge(shaping->throttles[i], bytes, pull->now);
 }
 
 static bool is_feeds_turn(struct flow *flow)
@@ -41,7 +47,7 @@ static bool is_feeds_turn(struct flow *flow)
 /* Puts the feed's next message at the front of the queue. Returns false to stop for now. */
 static bool read_feed(struct flow *flow, mono_ns now)
 {
-    if (!pull_throttlers_admit(flow, 1, now))
+    if (!throttlers_admit(flow, 1, now))
         return false; /* read it when it can go, so that it is the newest */
     struct feed *feed = flow->feeds;
     struct ring_entry entry = {.grant = feed->grant, .tag = ENTRY_TAG_FED};
@@ -135,8 +141,10 @@ static struct ring *examine(struct flow *flow, struct ring *ring, mono_ns now)
     return may_park && gate_park(flow, ring) ? NULL : ring;
 }
 
-bool pull_peek_any(struct flow *flow, mono_ns now, struct ring **found, struct delivery *delivery)
+bool pull_peek(struct pull *pull, struct delivery *delivery)
 {
+    struct flow *flow = pull->flow;
+    mono_ns now = pull->now;
     for (int step = 0; step < MOST_STEPS; step++) {
         struct ring *ring = &flow->queue;
         if (flow->shaping && flow->shaping->urgent.len) {
@@ -154,8 +162,8 @@ bool pull_peek_any(struct flow *flow, mono_ns now, struct ring **found, struct d
             spill_fetch(flow);
             return false;
         }
-        if ((*found = examine(flow, ring, now))) {
-            *delivery = delivery_of(ring_at(*found, 0));
+        if ((pull->ring = examine(flow, ring, now))) {
+            *delivery = delivery_of(ring_at(pull->ring, 0));
             return true;
         }
     }
@@ -163,19 +171,71 @@ bool pull_peek_any(struct flow *flow, mono_ns now, struct ring **found, struct d
     return false;
 }
 
-void pull_take_any(struct flow *flow, mono_ns now, struct ring *ring, size_t bytes)
+static void record_burst(struct pull *pull)
 {
-    if (bytes)
-        pull_charge_throttlers(flow, bytes, now);
-    if (rules_have_intervals(flow->rules)) {
-        struct delivery delivery = delivery_of(ring_at(ring, 0));
-        if (delivery.msg->may_conflate && !delivery.share)
-            gate_shut(flow, msg_topic(delivery.msg), now);
-    }
-    consume(flow, ring, &flow->counters.sent);
+    if (pull->burst_length)
+        histogram_add(pull->waits, pull->now - min_u64(pull->now, pull->burst_arrived),
+                      pull->burst_length);
+    pull->burst_length = 0;
 }
 
-void pull_skip(struct flow *flow, struct ring *ring)
+void pull_note_wait(struct pull *pull, mono_ns arrived, size_t count)
 {
-    lose(flow, ring ? ring : &flow->queue, &flow->counters.dropped);
+    if (arrived != pull->burst_arrived)
+        record_burst(pull);
+    pull->burst_arrived = arrived;
+    pull->burst_length += count;
+}
+
+void pull_take(struct pull *pull, struct delivery delivery, size_t bytes)
+{
+    struct flow *flow = pull->flow;
+    struct msg *msg = msg_ref(delivery.msg);
+    pull_note_wait(pull, entry_is_fed(ring_at(pull->ring, 0)) ? pull->now : msg->arrived, 1);
+    if (bytes)
+        pull_charge(pull, bytes);
+    if (rules_have_intervals(flow->rules) && msg->may_conflate && !delivery.share)
+        gate_shut(flow, msg_topic(msg), pull->now);
+    consume(flow, pull->ring, &flow->counters.sent);
+}
+
+void pull_skip(struct pull *pull)
+{
+    lose(pull->flow, pull->ring, &pull->flow->counters.dropped);
+}
+
+size_t pull_span(const struct pull *pull, const struct ring_entry **first)
+{
+    const struct flow *flow = pull->flow;
+    const struct ring *queue = &flow->queue;
+    const struct shaping *shaping = flow->shaping;
+    if (!queue->len || flow->feeds ||
+        (shaping && (shaping->urgent.len || shaping->gates || shaping->throttles[FLOW_OPERATORS] ||
+                     shaping->throttles[FLOW_CLIENTS] || rules_have_intervals(flow->rules))))
+        return 0;
+    *first = ring_at(queue, 0);
+    return min_u64(queue->len, (size_t)(queue->entries + queue->capacity - *first));
+}
+
+void pull_take_span(struct pull *pull, size_t count, size_t bytes)
+{
+    struct flow *flow = pull->flow;
+    flow->counters.sent += count;
+    flow->queued -= (uint32_t)count;
+    flow->bytes -= bytes;
+    flow->queue.len -= (uint32_t)count;
+    /* Starting over keeps a busy queue in the part of its ring that is in the cache. */
+    flow->queue.head = flow->queue.len ? flow->queue.head + (uint32_t)count : 0;
+}
+
+struct pull pull_begin(struct flow *flow, struct histogram *waits, mono_ns now)
+{
+    flow->state = FLOW_READY;
+    return (struct pull){.flow = flow, .now = now, .waits = waits};
+}
+
+void pull_end(struct pull *pull)
+{
+    record_burst(pull);
+    ledger_review(pull->flow);
 }

@@ -22,28 +22,37 @@ struct pull {
     struct flow *flow;
     mono_ns now;
     struct ring *ring; /* whose first entry was peeked at */
-    bool is_plain;     /* no throttle, gate or feed: only the queue itself */
 
-    /* Messages arrive in bursts, so their waits are recorded in runs. */
+    /* Messages arrive in bursts, so their waits are recorded together. */
     struct histogram *waits;
-    mono_ns run_arrived;
-    uint64_t run_length;
+    mono_ns burst_arrived;
+    uint64_t burst_length;
 };
 
-bool pull_peek_any(struct flow *flow, mono_ns now, struct ring **ring, struct delivery *delivery);
-void pull_take_any(struct flow *flow, mono_ns now, struct ring *ring, size_t bytes);
+struct pull pull_begin(struct flow *flow, struct histogram *waits, mono_ns now);
+/* Returns false if nothing can go now. The flow's state then says why. */
+bool pull_peek(struct pull *pull, struct delivery *delivery);
+/* If not, the flow is woken when they may. */
+bool pull_admit(struct pull *pull, size_t bytes);
+/*
+ * Counts the message as sent, and gives the caller a reference to it. With `bytes` of 0 the
+ * throttlers are left for pull_charge(), which also serves messages that are sent again.
+ */
+void pull_take(struct pull *pull, struct delivery delivery, size_t bytes);
+void pull_charge(struct pull *pull, size_t bytes);
 /* Counts what was peeked at as dropped. */
-void pull_skip(struct flow *flow, struct ring *ring);
-/* If not, the flow is woken when they may. These two also serve messages that are sent again. */
-bool pull_throttlers_admit(struct flow *flow, size_t bytes, mono_ns now);
-void pull_charge_throttlers(struct flow *flow, size_t bytes, mono_ns now);
+void pull_skip(struct pull *pull);
+void pull_end(struct pull *pull);
 
-static inline struct pull pull_begin(struct flow *flow, struct histogram *waits, mono_ns now)
-{
-    flow->state = FLOW_READY;
-    return (struct pull){
-        .flow = flow, .now = now, .is_plain = !flow->shaping && !flow->feeds, .waits = waits};
-}
+/*
+ * While no throttle, interval, priority or feed has a say, the front of the queue can be read as an
+ * array instead. An encoder may take any number of leading messages that have no tag, have not
+ * expired and are not stored, each with its reference. `bytes` is the sum of their sizes.
+ */
+size_t pull_span(const struct pull *pull, const struct ring_entry **first);
+void pull_take_span(struct pull *pull, size_t count, size_t bytes);
+/* For the histogram: `count` more messages that arrived at that time have been taken. */
+void pull_note_wait(struct pull *pull, mono_ns arrived, size_t count);
 
 static inline struct delivery pull_delivery_of(struct msg *msg, struct grant grant, uint32_t share)
 {
@@ -51,73 +60,8 @@ static inline struct delivery pull_delivery_of(struct msg *msg, struct grant gra
     return (struct delivery){msg, grant, share};
 }
 
-/* Returns false if nothing can go now. The flow's state then says why. */
-static inline bool pull_peek(struct pull *pull, struct delivery *delivery)
-{
-    struct ring *queue = &pull->flow->queue;
-    if (LIKELY(pull->is_plain && queue->len)) {
-        const struct ring_entry *entry = ring_at(queue, 0);
-        if (LIKELY(entry->kind == ENTRY_MESSAGE && !entry->tag &&
-                   !msg_has_expired(entry->msg, pull->now))) {
-            *delivery = pull_delivery_of(entry->msg, entry->grant, 0);
-            pull->ring = NULL;
-            return true;
-        }
-    }
-    /* Through copies, so that the caller's variables can stay in registers. */
-    struct ring *ring = NULL;
-    struct delivery found = {0};
-    bool is_found = pull_peek_any(pull->flow, pull->now, &ring, &found);
-    pull->ring = ring;
-    *delivery = found;
-    return is_found;
-}
-
-static inline bool pull_admit(struct pull *pull, size_t bytes)
-{
-    return pull->is_plain || pull_throttlers_admit(pull->flow, bytes, pull->now);
-}
-
-static inline void pull_record_run(struct pull *pull)
-{
-    if (pull->run_length)
-        histogram_add(pull->waits, pull->now - min_u64(pull->now, pull->run_arrived),
-                      pull->run_length);
-    pull->run_length = 0;
-}
-
-/* Whether what was peeked at has an entry of its own on disk, if it is stored at all. */
+/* Whether what was peeked at has an entry of its own on disk. */
 static inline bool pull_is_kept(const struct pull *pull)
 {
-    return !pull->ring || spill_keeps_message(pull->flow, ring_at(pull->ring, 0));
-}
-
-/*
- * Counts the message as sent, and gives the caller a reference to it. With `bytes` of 0 the
- * throttlers are left to be charged later.
- */
-static inline void pull_take(struct pull *pull, struct delivery delivery, size_t bytes)
-{
-    struct flow *flow = pull->flow;
-    mono_ns arrived = delivery.msg->arrived;
-    if (LIKELY(!pull->ring)) {
-        ledger_charge(flow, delivery.msg, delivery.grant, -1);
-        flow->counters.sent++;
-        ring_shift(&flow->queue);
-    } else {
-        arrived = entry_is_fed(ring_at(pull->ring, 0)) ? pull->now : arrived;
-        msg_ref(delivery.msg);
-        pull_take_any(flow, pull->now, pull->ring, bytes);
-    }
-    if (UNLIKELY(arrived != pull->run_arrived)) {
-        pull_record_run(pull);
-        pull->run_arrived = arrived;
-    }
-    pull->run_length++;
-}
-
-static inline void pull_end(struct pull *pull)
-{
-    pull_record_run(pull);
-    ledger_review(pull->flow);
+    return spill_keeps_message(pull->flow, ring_at(pull->ring, 0));
 }

@@ -1,7 +1,7 @@
 #include "broker/mqtt/handshake.h"
 
 #include "broker/mqtt/held.h"
-#include "broker/mqtt/outbound.h"
+#include "broker/mqtt/resend.h"
 #include "broker/session/seats.h"
 #include "broker/session/tuning.h"
 #include "broker/session/will.h"
@@ -242,7 +242,7 @@ static bool admit(struct client *client, struct arrival *arrival)
         held_if_owed(client, HELD_CONNACK);
     send_connack(client, arrival);
     session_attach(session, &client->attachment, identity);
-    outbound_resend_releases(client);
+    resend_releases(client);
     client_watch_time(client);
     session_log(session, LOG_LEVEL_DEBUG, "connected", "connected with policy %s",
                 session->tally->policy->name);

@@ -2,7 +2,7 @@
 
 #include "broker/mqtt/aliases.h"
 #include "broker/mqtt/held.h"
-#include "broker/mqtt/outbound.h"
+#include "broker/mqtt/resend.h"
 #include "broker/session/notices.h"
 #include "broker/session/receipts.h"
 #include "broker/session/subscriptions.h"
@@ -141,9 +141,9 @@ static void on_ack(struct client *client, enum mqtt_type type, const struct mqtt
         client_close(client, MQTT_PROTOCOL_ERROR, "%s is the wrong answer to packet %u",
                      mqtt_type_name(type), ack->packet_id);
     } else if (wants_release) {
-        outbound_release(client, flight, ack->packet_id);
+        resend_release(client, flight, ack->packet_id);
     } else {
-        outbound_finish(session, flight);
+        resend_no_more(session, flight);
         if (flow->state == FLOW_AWAITS_ACKS)
             flow_wake(flow);
     }
