@@ -144,10 +144,12 @@ Test(overflow, the_brokers_stored_limit_counts_a_message_once_and_follows_the_po
     for (const char *const *id = WORDS("a", "b", "c"); *id; id++)
         disconnect(start_slow(broker, *id, .persistent = true));
     publish_series(client_connect(broker, "feed"), 20, "t", .qos = 1, .len = 10000);
-    for (const char *const *id = WORDS("a", "b", "c"); *id; id++) {
-        cr_assert_geq(json_int_at(expect_balance(broker, *id), "/dropped"), 11);
+    /* Room comes back a commit at a time. */
+    for (const char *const *id = WORDS("a", "b", "c"); *id; id++)
+        for (mono_ns start = clock_now(); json_int_at(expect_balance(broker, *id), "/queued") > 9;)
+            cr_assert(keep_waiting(start), "%s keeps more than the limit", *id);
+    for (const char *const *id = WORDS("a", "b", "c"); *id; id++)
         expect_series(client_connect(broker, *id, .persistent = true), 0, 6);
-    }
     broker_stop(broker);
 }
 
