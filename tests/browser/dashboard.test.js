@@ -72,7 +72,12 @@ test("ids of any shape stay text, and lead to their own client", { timeout }, as
     ids,
   );
   await visit("policies");
-  await until(async () => isDeepStrictEqual(await page.locator("td a").allTextContents(), ids));
+  for (const [i, id] of ids.entries()) {
+    const left = ids.slice(i);
+    await until(async () => isDeepStrictEqual(await page.locator("td a").allTextContents(), left));
+    await page.getByRole("button", { name: "Remove" }).first().click();
+    await until(async () => !(await call(`/v1/clients/${encodeURIComponent(id)}`)).overridden);
+  }
 });
 
 test("an id that a browser would resolve as a path is not sent as one", { timeout }, async (t) => {
@@ -208,6 +213,15 @@ test("polling updates a form at rest, and never one in use", { timeout }, async 
   await rate.blur();
   await override(6);
   assert.equal(await rate.inputValue(), "45");
+});
+
+test("polling leaves the keyboard's focus where it is", { timeout }, async (t) => {
+  const { page, visit, connect } = await startDashboard(t, browser, { config });
+  await visit("policies");
+  await page.getByRole("link", { name: "0 clients" }).first().focus();
+  await connect("phone-1");
+  await page.locator(":focus", { hasText: "1 client" }).press("Enter");
+  await expectListed(page, ["phone-1"]);
 });
 
 test("polling stops while hidden, and outlasts being offline", { timeout }, async (t) => {

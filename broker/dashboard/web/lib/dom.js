@@ -48,19 +48,25 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** @param {Node} parent @param {Node} wanted Gives up its children. */
+function match(parent, wanted) {
+  const present = [...parent.childNodes];
+  const children = [...wanted.childNodes];
+  children.forEach((node, i) => {
+    const old = present[i];
+    if (!old) parent.appendChild(node);
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) match(old, node);
+    else old.replaceWith(node);
+  });
+  for (const surplus of present.slice(children.length)) surplus.remove();
+}
+
 /**
- * Like `fill`, but children that would not change are left alone, and so keep the focus, the
- * selection and a click in progress. For what is redrawn on every poll.
+ * Like `fill`, for what is redrawn on every poll. An element whose attributes stay the same is
+ * kept, and with it the focus, a click in progress, and the listeners that it had.
  * @param {Element} element
  * @param {Child[]} children
  */
 export function refresh(element, ...children) {
-  const wanted = [...fill(h("div"), ...children).childNodes];
-  const present = [...element.childNodes];
-  wanted.forEach((node, i) => {
-    const old = present[i];
-    if (!old) element.append(node);
-    else if (!old.isEqualNode(node)) old.replaceWith(node);
-  });
-  for (const surplus of present.slice(wanted.length)) surplus.remove();
+  match(element, fill(h("div"), ...children));
 }

@@ -65,6 +65,13 @@ function overridesCard({ api, watch }) {
     return "The override is removed.";
   }
 
+  /** @param {string} id */
+  function removeButton(id) {
+    const element = button("Remove", () => result.of(() => remove(id)), "link");
+    element.ariaLabel = `Remove the override of ${id}`;
+    return element;
+  }
+
   /** @param {Override} entry */
   const row = ({ id, override }) =>
     h(
@@ -72,11 +79,7 @@ function overridesCard({ api, watch }) {
       {},
       h("td", {}, clientLink(id)),
       h("td", {}, quoted(describePatch(override))),
-      h(
-        "td",
-        { class: "number" },
-        button("Remove", () => result.of(() => remove(id)), "link"),
-      ),
+      h("td", { class: "number" }, removeButton(id)),
     );
 
   const update = watch(async (signal) => {

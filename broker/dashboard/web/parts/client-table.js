@@ -10,40 +10,32 @@ import { button, clientLink, empty, quoted } from "./widgets.js";
 /** After the pointer last moved over the rows, they keep their order for this long. */
 const HOLD_MS = 3000;
 
-/** @param {number} value @param {(value: number) => string} format */
-const amount = (value, format) => [h("span", { class: !value && "quiet" }, format(value))];
+/** @typedef {{key: string, title: string, kind?: string, sorts?: boolean, cell: (client: Client) => Child[]}} Column */
 
-/** @param {"queued" | "sent" | "conflated" | "dropped"} key @param {string} title @param {string} kind */
-const counter = (key, title, kind) => ({
+/**
+ * @param {keyof import("../lib/types.js").Ledger | "oldest_ms" | "queued_bytes"} key
+ * @param {string} title
+ * @param {string} kind The class that leaves it out on a narrow screen.
+ * @returns {Column}
+ */
+const figure = (key, title, kind, format = compact) => ({
   key,
   title,
   kind: `number ${kind}`,
   sorts: true,
-  cell: (/** @type {Client} */ client) => amount(client[key], compact),
+  cell: (client) => [h("span", { class: !client[key] && "quiet" }, format(client[key]))],
 });
 
-/** @type {{key: string, title: string, kind?: string, sorts?: boolean, cell: (client: Client) => Child[]}[]} */
+/** @type {Column[]} */
 const COLUMNS = [
   { key: "id", title: "Client", sorts: true, cell: (client) => [clientLink(client.id)] },
   { key: "waiting_on", title: "Waits on", cell: (client) => [waitBadge(client)] },
-  {
-    key: "oldest_ms",
-    title: "Queue age",
-    kind: "number",
-    sorts: true,
-    cell: (client) => amount(client.oldest_ms, duration),
-  },
-  counter("queued", "Queued", "wide-only"),
-  {
-    key: "queued_bytes",
-    title: "Size",
-    kind: "number minor",
-    sorts: true,
-    cell: (client) => amount(client.queued_bytes, size),
-  },
-  counter("sent", "Sent", "minor"),
-  counter("conflated", "Conflated", "minor"),
-  counter("dropped", "Dropped", "minor"),
+  figure("oldest_ms", "Queue age", "", duration),
+  figure("queued", "Queued", "wide-only"),
+  figure("queued_bytes", "Size", "minor", size),
+  figure("sent", "Sent", "minor"),
+  figure("conflated", "Conflated", "minor"),
+  figure("dropped", "Dropped", "minor"),
   {
     key: "policy",
     title: "Policy",

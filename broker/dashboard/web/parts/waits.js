@@ -1,7 +1,7 @@
 /** What a client waits on, in an operator's words. */
 import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
-import { badge } from "./widgets.js";
+import { badge, note } from "./widgets.js";
 
 /** @typedef {import("../lib/types.js").Client} Client */
 /** @typedef {{label: string, hue: string, title: string, why: string, advice: string}} Verdict */
@@ -63,6 +63,15 @@ const KEEPING_UP = {
   advice: "There is nothing to do.",
 };
 
+/** Caught between the end of one wait and the start of the next. @type {Verdict} */
+const SENDING = {
+  label: "Sending",
+  hue: "blue",
+  title: "It is being sent to",
+  why: "Its next message is due.",
+  advice: "If its queue keeps getting older in this state, the broker is short of CPU time.",
+};
+
 /** @type {Verdict} */
 const OFFLINE = {
   label: "Offline",
@@ -79,7 +88,8 @@ export const isStalled = ({ connected, waiting_on, oldest_ms }) =>
 /** @param {Client} client */
 function verdictOf(client) {
   if (!client.connected) return OFFLINE;
-  const verdict = client.waiting_on ? WAITS[client.waiting_on] : KEEPING_UP;
+  if (!client.waiting_on) return client.queued ? SENDING : KEEPING_UP;
+  const verdict = WAITS[client.waiting_on];
   return isStalled(client) ? { ...verdict, hue: "red" } : verdict;
 }
 
@@ -92,12 +102,12 @@ export function waitBadge(client) {
 /** The reason and the remedy. @param {Client} client */
 export function explainWait(client) {
   const { hue, title, why, advice } = verdictOf(client);
-  const age = client.queued ? ` Its oldest message has waited ${duration(client.oldest_ms)}.` : "";
+  const age = client.queued > 0 && note(`Oldest message: ${duration(client.oldest_ms)}`);
   return h(
     "section",
     { class: `verdict ${hue}` },
-    h("h2", {}, title),
-    h("p", {}, why, age),
+    h("header", { class: "row spread" }, h("h2", {}, title), age),
+    h("p", {}, why),
     h("p", { class: "note" }, advice),
   );
 }
