@@ -2,6 +2,13 @@
 
 #include "base/utf8.h"
 
+/* Line separators, and the marks that reverse the text after them. 0 for any other character. */
+static unsigned layout_control(const uint8_t *at, size_t len)
+{
+    unsigned code = len == 3 && at[0] == 0xE2 ? 0x2000 | (at[1] & 0x3FU) << 6 | (at[2] & 0x3FU) : 0;
+    return (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? code : 0;
+}
+
 static void escape(struct buf *out, struct bytes text, bool quoted)
 {
     while (text.len) {
@@ -11,6 +18,8 @@ static void escape(struct buf *out, struct bytes text, bool quoted)
             buf_append(out, BYTES("\xEF\xBF\xBD"));
         else if (lead < 0x20 || lead == 0x7F || (lead == 0xC2 && text.data[1] < 0xA0))
             buf_printf(out, "\\u%04x", text.data[len - 1]);
+        else if (layout_control(text.data, len))
+            buf_printf(out, "\\u%04x", layout_control(text.data, len));
         else if (quoted && (lead == '"' || lead == '\\'))
             buf_printf(out, "\\%c", lead);
         else

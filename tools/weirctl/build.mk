@@ -1,0 +1,2 @@
+PROGRAMS += $(BUILD)/weirctl
+$(eval $(call program,weirctl,$(call objects,tools/weirctl) $(LIB),-lcurl -ljson-c -lssl -lcrypto))

@@ -1,0 +1,30 @@
+/* Calls to the broker's HTTP API. */
+#pragma once
+
+#include "tools/weirctl/command.h"
+
+#include <json-c/json.h>
+
+#define CALL_DEFAULT_URL "http://127.0.0.1:8083"
+
+struct call {
+    const char *method; /* GET by default */
+    /* The path is these three, with `id` percent-encoded. */
+    const char *path, *id, *after_id;
+    const char *const *query; /* names and values in turn, up to a NULL name; skips a NULL value */
+    struct json_object *body;
+    /* If set, it is given a successful answer as that arrives, and the call has no time limit. */
+    size_t (*stream)(char *data, size_t one, size_t len, void *context);
+    void *context;
+};
+
+#define QUERY(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The answer, for the caller to put; or NULL after job_fail(). A stream's answer is `{}`. */
+struct json_object *call_api(struct job *job, struct call call);
+/* Makes the call, and prints its answer as JSON if the job asks for that, or else with `show`. */
+bool call_and_show(struct job *job, struct call call, void (*show)(struct json_object *answer));
+
+/* For a list in pages: --limit and --offset, and a note if `shown` is not all of it. */
+extern const struct flag call_page_flags[];
+void call_note_page(struct json_object *page, size_t shown);
