@@ -11,9 +11,11 @@ $(BUILD)/obj/tests/%.o: override CFLAGS += -O0 -fno-lto $(TEST_DEFINES)
 # See tests/support/allocation.h.
 WRAPPED := malloc calloc realloc reallocarray strdup strndup
 WRAP_ALLOCATION := -u allocation_fail_at $(WRAPPED:%=-Xlinker --wrap=%)
+# See tests/support/sockets.h.
+WRAP_SOCKETS := -u sockets_trouble $(patsubst %,-Xlinker --wrap=%,recv send sendmsg)
 
 unit_INPUTS := $(UNIT_INPUTS) $(SUPPORT) $(BROKER) $(LIB)
-unit_LIBS = $(WRAP_ALLOCATION) $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
+unit_LIBS = $(WRAP_ALLOCATION) $(WRAP_SOCKETS) $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
 wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIB)
 wire_LIBS = $(WIRE_LIBS) $(TEST_LIBS)
 

@@ -12,8 +12,9 @@ fuzz: ## Install what is missing; run each fuzzer: [FUZZ_SECONDS=60] [FUZZERS=de
 
 fuzzers: $(FUZZERS:%=fuzz-%)
 
-FUZZ_INPUTS := $(patsubst %,$(BUILD)/obj/tests/support/%.o,allocation script simulation) $(BROKER) $(LIB)
-FUZZ_LIBS = -fsanitize=fuzzer $(WRAP_ALLOCATION) $(BROKER_LIBS)
+FUZZ_INPUTS := $(patsubst %,$(BUILD)/obj/tests/support/%.o,allocation script simulation sockets stage) \
+    $(BROKER) $(LIB)
+FUZZ_LIBS = -fsanitize=fuzzer $(WRAP_ALLOCATION) $(WRAP_SOCKETS) $(BROKER_LIBS)
 $(eval $(call program,%.fuzzer,$(BUILD)/obj/tests/fuzz/%.o $(FUZZ_INPUTS),$$(FUZZ_LIBS)))
 
 # What a run learns stays in build/fuzz/corpus for the next. A finding is saved beside it.

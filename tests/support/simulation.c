@@ -1,11 +1,8 @@
 #include "tests/support/simulation.h"
 
-#include "broker/mqtt/client.h"
-#include "broker/net/listener.h"
-#include "tests/support/allocation.h"
+#include "broker/session/tuning.h"
 #include "tests/support/script.h"
-
-#include <unistd.h>
+#include "tests/support/stage.h"
 
 #define LIMITS                                                                               \
     "limits: {max_queued_bytes: 200KB, max_stored_bytes: 100KB, max_retained_bytes: 40KB,\n" \
@@ -28,184 +25,113 @@ static const char *const configs[] = {
 };
 
 struct peer {
-    int fd; /* -1 while it is away */
-    struct mqtt_decoder decoder;
-    struct buf in, out, acks;
+    struct actor actor;
+    size_t max_packet_size;
+    struct buf acks; /* not yet sent */
 };
 
 struct simulation {
-    struct log log;
-    struct loop loop;
-    struct hub hub;
-    struct listener listener;
-    struct access *access;
-    struct config *configs[COUNT_OF(configs)];
-    size_t config_index;
+    struct stage stage;
+    size_t reloads, deliveries;
     struct peer peers[4];
-    size_t failing, deliveries;
 };
-
-static void use_config(struct simulation *sim, size_t index)
-{
-    const struct config *config = sim->configs[sim->config_index = index];
-    access_use(sim->access, config, access_keys_load(config, &(struct buf){0}));
-    sim->listener = (struct listener){config->listeners, &config->limits, .loop = &sim->loop};
-}
-
-static void start(struct simulation *sim)
-{
-    sim->log = (struct log){fopen("/dev/null", "we"), .max_lines_per_second = UNLIMITED};
-    ASSERT(loop_init(&sim->loop, &sim->log) && (sim->access = access_new(&sim->loop)));
-    sim->loop.has_virtual_time = true;
-    sim->loop.now = 1000 * SECOND;
-    for (size_t i = 0; i < COUNT_OF(configs); i++)
-        ASSERT(
-            (sim->configs[i] = config_parse(bytes_str(configs[i]), "weir.yaml", &(struct buf){0})));
-    use_config(sim, 0);
-    ASSERT(hub_init(&sim->hub, &sim->loop, sim->access, sim->configs[0]));
-    for (size_t i = 0; i < COUNT_OF(sim->peers); i++)
-        sim->peers[i].fd = -1;
-}
 
 static void leave(struct peer *peer)
 {
-    if (peer->fd >= 0)
-        close(peer->fd);
-    buf_fini(&peer->in);
-    buf_fini(&peer->out);
+    actor_close(&peer->actor);
     buf_fini(&peer->acks);
-    peer->fd = -1;
-}
-
-static void stop(struct simulation *sim)
-{
-    loop_close_all(&sim->loop);
-    hub_fini(&sim->hub);
-    access_free(sim->access);
-    loop_fini(&sim->loop);
-    for (size_t i = 0; i < COUNT_OF(configs); i++)
-        config_free(sim->configs[i]);
-    for (size_t i = 0; i < COUNT_OF(sim->peers); i++)
-        leave(&sim->peers[i]);
-    fclose(sim->log.file);
 }
 
 static void arrive(struct simulation *sim, struct peer *peer)
 {
     leave(peer);
-    int fds[2];
-    ASSERT(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fds));
-    setsockopt(fds[0], SOL_SOCKET, SO_SNDBUF, &(int){1}, sizeof(int));
-    peer->fd = fds[1];
-    allocation_fail_at(sim->failing);
-    struct conn *conn = conn_new(&sim->loop, &sim->listener, fds[0]);
-    if (conn && !client_accept(&sim->hub, conn))
-        conn_abort(conn, "out of memory");
-    sim->failing = allocation_fail_at(0);
-}
-
-/* The broker may not have closed, or may have: the script goes on either way. */
-static void speak(struct peer *peer, size_t most)
-{
-    ssize_t len = send(peer->fd, peer->out.data, min_u64(peer->out.len, most), MSG_NOSIGNAL);
-    buf_consume(&peer->out, len > 0 ? (size_t)len : 0);
-}
-
-static void note_answer(struct peer *peer, const struct mqtt_packet *packet)
-{
-    if (packet->type == MQTT_PUBLISH && packet->publish.qos)
-        mqtt_encode_bare_ack(&peer->acks, packet->publish.qos == 1 ? MQTT_PUBACK : MQTT_PUBREC,
-                             packet->publish.packet_id);
-    else if (packet->type == MQTT_PUBREC || packet->type == MQTT_PUBREL)
-        mqtt_encode_bare_ack(&peer->acks, packet->type + 1, packet->ack.packet_id);
+    actor_open(&peer->actor, &sim->stage, MQTT_V311, NULL);
+    peer->max_packet_size = MQTT_MAX_PACKET;
 }
 
 static void hear(struct simulation *sim, struct peer *peer)
 {
-    enum { ROOM = 32 * 1024 };
-    ssize_t len = read(peer->fd, buf_reserve(&peer->in, ROOM), ROOM);
-    peer->in.len += len > 0 ? (size_t)len : 0;
-    struct mqtt_packet packet;
-    size_t size;
-    for (enum decode result; (result = mqtt_decode(&peer->decoder, buf_bytes(&peer->in), &packet,
-                                                   &size)) != DECODE_NEED_MORE;) {
-        ASSERT(result == DECODE_OK);
+    actor_read(&peer->actor);
+    for (struct mqtt_packet packet; actor_next(&peer->actor, &packet, peer->max_packet_size);) {
         sim->deliveries += packet.type == MQTT_PUBLISH;
-        note_answer(peer, &packet);
-        buf_consume(&peer->in, size);
+        actor_acknowledge(&peer->acks, &packet);
     }
 }
 
 static void run_broker(struct simulation *sim)
 {
-    allocation_fail_at(sim->failing);
-    ev_run(sim->loop.ev, EVRUN_NOWAIT); /* reads */
-    ev_run(sim->loop.ev, EVRUN_NOWAIT); /* ends that pass */
-    sim->failing = allocation_fail_at(0);
+    stage_pass(&sim->stage); /* reads */
+    stage_pass(&sim->stage); /* ends that pass */
 }
 
-static void check_counters(struct simulation *sim)
+/* What an operator may do to a client, whether or not it is connected. */
+static void operate(struct simulation *sim, struct bytes *script)
 {
-    for (struct session *session = sim->hub.sessions; session; session = session->hh.next) {
-        struct flow *flow = session_flow(session);
-        const struct flow_counters *count = &flow->counters;
-        flow_settle(flow);
-        ASSERT(count->matched ==
-               count->sent + count->conflated + count->expired + count->dropped + flow->queued);
-    }
-}
-
-static void reload(struct simulation *sim)
-{
-    use_config(sim, (sim->config_index + 1) % COUNT_OF(configs));
-    const struct config *config = sim->configs[sim->config_index];
-    struct tally *tallies = hub_prepare(config);
-    allocation_fail_at(sim->failing);
-    hub_reconfigure(&sim->hub, config, tallies);
-    sim->failing = allocation_fail_at(0);
+    static const char *const overrides[] = {
+        "", /* removes it */
+        "{\"conflate\": []}",
+        "{\"conflate\": [{\"filter\": \"#\", \"interval\": \"1s\"}]}",
+        "{\"queue\": {\"max_messages\": 2, \"overflow\": \"drop_oldest\"}}",
+    };
+    struct hub *hub = &sim->stage.hub;
+    struct session *session = hub->sessions;
+    for (unsigned skipped = script_pick(script, 4); session && skipped; skipped--)
+        session = session->hh.next;
+    size_t choice = script_pick(script, COUNT_OF(overrides) + 1);
+    struct buf error = {0};
+    if (session && choice == COUNT_OF(overrides))
+        session_disconnect(session, MQTT_ADMINISTRATIVE_ACTION, "an operator said so");
+    else if (session)
+        tuning_set_override(hub, session_id(session),
+                            config_parse_patch(hub->config, bytes_str(overrides[choice]),
+                                               PATCH_BY_OPERATOR, &error));
+    buf_fini(&error);
 }
 
 static void take_step(struct simulation *sim, struct bytes *script)
 {
     struct peer *peer = &sim->peers[script_pick(script, COUNT_OF(sim->peers))];
     unsigned action = script_pick(script, 64);
-    if (peer->fd < 0 || action < 3) {
+    if (!peer->actor.is_open || action < 3) {
         arrive(sim, peer);
-        script_connect(script, &peer->out, &peer->decoder.version, &peer->decoder.max_bytes);
+        script_connect(script, &peer->actor.out, &peer->actor.version, &peer->max_packet_size);
     } else if (action < 5) {
         leave(peer);
     } else if (action < 6) {
-        reload(sim);
+        stage_reload(&sim->stage, configs[++sim->reloads % COUNT_OF(configs)]);
     } else if (action < 10) {
-        sim->loop.now += script_pick(script, 256) * (10 * MILLISECOND);
-    } else if (action < 12) {
-        check_counters(sim); /* not at every step, as looking settles them */
+        sim->stage.loop.now += script_pick(script, 256) * (10 * MILLISECOND);
+    } else if (action < 11) {
+        operate(sim, script);
+    } else if (action < 13) {
+        stage_check_counters(&sim->stage); /* not at every step, as looking settles them */
     } else if (action < 24) {
         hear(sim, peer);
-        buf_append(&peer->out, buf_bytes(&peer->acks));
+        buf_append(&peer->actor.out, buf_bytes(&peer->acks));
         buf_clear(&peer->acks);
     } else if (action < 26) {
         hear(sim, peer);
     } else {
-        script_packet(script, &peer->out, peer->decoder.version);
+        script_packet(script, &peer->actor.out, peer->actor.version);
     }
     /* Now and then a packet is cut in two, or shares its pass with the next step. */
-    if (peer->fd >= 0)
-        speak(peer, action % 8 == 7 && action > 48 ? 3 : SIZE_MAX);
+    actor_write(&peer->actor, action % 8 == 7 && action > 48 ? 3 : SIZE_MAX);
     if (action % 4)
         run_broker(sim);
 }
 
+/* Left alone, the broker comes to rest and still serves a newcomer. */
 static void check_still_serves(struct simulation *sim)
 {
+    for (int passes = 0; stage_pass(&sim->stage); passes++)
+        ASSERT(passes < 10000);
     struct peer *peer = sim->peers;
     arrive(sim, peer);
-    peer->decoder = (struct mqtt_decoder){.version = MQTT_V311, .max_bytes = MQTT_MAX_PACKET};
-    buf_append(&peer->out, BYTES("\x10\x0c\0\4MQTT\4\2\0\0\0\0" /* CONNECT */
-                                 "\x82\x0a\0\1\0\5probe\0"      /* SUBSCRIBE */
-                                 "\x30\x07\0\5probe"));         /* PUBLISH */
+    buf_append(&peer->actor.out, BYTES("\x10\x0c\0\4MQTT\4\2\0\0\0\0" /* CONNECT */
+                                       "\x82\x0a\0\1\0\5probe\0"      /* SUBSCRIBE */
+                                       "\x30\x07\0\5probe"));         /* PUBLISH */
     size_t before = sim->deliveries;
-    speak(peer, SIZE_MAX);
+    actor_write(&peer->actor, SIZE_MAX);
     run_broker(sim);
     hear(sim, peer);
     ASSERT(sim->deliveries == before + 1);
@@ -213,14 +139,17 @@ static void check_still_serves(struct simulation *sim)
 
 struct simulation_result simulate(struct bytes script, size_t failing)
 {
-    struct simulation sim = {.failing = failing};
-    start(&sim);
+    struct simulation sim = {0};
+    stage_init(&sim.stage, configs[0]);
+    sim.stage.failing = failing;
     while (script.len)
         take_step(&sim, &script);
-    struct simulation_result result = {sim.deliveries, failing && !sim.failing};
-    sim.failing = 0;
-    check_counters(&sim);
+    struct simulation_result result = {sim.deliveries, failing && !sim.stage.failing};
+    sim.stage.failing = 0;
+    stage_check_counters(&sim.stage);
     check_still_serves(&sim);
-    stop(&sim);
+    stage_fini(&sim.stage);
+    for (size_t i = 0; i < COUNT_OF(sim.peers); i++)
+        leave(&sim.peers[i]);
     return result;
 }
