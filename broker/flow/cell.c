@@ -24,6 +24,7 @@ struct cell *cell_copy(const struct cell *cell)
     cell_put(copy, cell->newest);
     copy->count = cell->count;
     copy->reliable_at = cell->reliable_at;
+    copy->reliable_count = cell->reliable_count;
     return copy;
 }
 

@@ -22,6 +22,7 @@ struct cell {
     struct msg *reliable; /* the newest at QoS 1, which a QoS 0 value does not supersede; or NULL */
     uint64_t count;       /* of the values put in */
     uint64_t reliable_at; /* `count` just after `reliable` was put in */
+    uint32_t reliable_count; /* of the values at QoS 1: an offline session sees no others */
     uint32_t refs;
     bool is_open;
     size_t *account;
@@ -49,6 +50,7 @@ static inline void cell_put(struct cell *cell, struct msg *value)
         msg_unref(cell->reliable);
         cell->reliable = msg_ref(value);
         cell->reliable_at = cell->count;
+        cell->reliable_count++;
         if (cell->keeper)
             cell->keeper->changed(cell->keeper);
     }

@@ -107,29 +107,42 @@ void flow_set_limits(struct flow *flow, const struct queue_policy *limits)
 static bool outlives_connection(struct flow *flow, struct ring_entry *entry, void *context)
 {
     (void)context;
-    if (entry->kind == ENTRY_SLOT)
-        ledger_settle(flow, entry);
+    if (entry->kind == ENTRY_SLOT && entry->owes_reliable && entry->grant.qos) {
+        flow->counters.dropped += entry->owes_casual;
+        flow->queued -= entry->owes_casual;
+        entry->owes_casual = false;
+        return true;
+    }
     if (entry->kind == ENTRY_TICKET || entry->kind == ENTRY_RUN ||
-        (entry->kind == ENTRY_SLOT && entry->owes_reliable) ||
         (entry->kind == ENTRY_MESSAGE && flow_stores(flow, entry->msg, entry->grant)))
         return true;
     ledger_strike(flow, entry, &flow->counters.dropped);
     return false;
 }
 
+static bool retag(struct flow *flow, struct ring_entry *entry, void *context)
+{
+    (void)context;
+    if (entry->kind == ENTRY_SLOT)
+        entry->tag = ledger_tag(flow, entry->cell) & ENTRY_TAG_MASK;
+    return true;
+}
+
 void flow_set_online(struct flow *flow, bool is_online)
 {
     flow_settle(flow);
-    flow->state = is_online ? FLOW_IDLE : FLOW_OFFLINE;
-    flow->is_cut = false;
-    if (is_online) {
-        flow_wake(flow);
-    } else {
+    if (!is_online)
         ledger_sift(flow, outlives_connection, NULL);
-        if (flow->disk)
-            spill_all(flow);
+    flow->state = is_online ? FLOW_IDLE : FLOW_OFFLINE;
+    if (flow->slot_count)
+        ledger_sift(flow, retag, NULL);
+    flow->is_cut = false;
+    if (!is_online && flow->disk)
+        spill_all(flow);
+    if (is_online)
+        flow_wake(flow);
+    else
         flow_shrink(flow);
-    }
     ledger_review(flow);
 }
 

@@ -90,16 +90,18 @@ static bool is_value(const struct ring_entry *entry)
  * A retained message comes as a plain one even on a conflated topic, and a client can ask for it
  * again and again. It gives way to whichever value is parked next to it.
  */
-static bool gives_way(const struct ring_entry *entry, const struct ring_entry *other)
+static bool gives_way(const struct flow *flow, const struct ring_entry *entry,
+                      const struct ring_entry *other)
 {
-    if (entry->kind != ENTRY_MESSAGE || !is_value(entry) || !is_value(other))
+    if (!entry_is_fed(entry) || !is_value(entry) || !is_value(other))
         return false;
-    bool is_reliable = entry->grant.qos && entry->msg->qos;
-    if (other->kind == ENTRY_SLOT)
-        return other->cell->newest->arrived >= entry->msg->arrived &&
-               (!is_reliable || other->owes_reliable);
-    return other->msg->arrived >= entry->msg->arrived &&
-           (!is_reliable || (other->grant.qos && other->msg->qos));
+    bool is_slot = other->kind == ENTRY_SLOT;
+    const struct msg *msg = entry->msg, *rival = is_slot ? other->cell->newest : other->msg;
+    bool is_rival_reliable = is_slot ? other->owes_reliable : other->grant.qos && rival->qos;
+    /* Messages of one pass have the same time, which then says nothing about their order. */
+    return (rival == msg || rival->arrived > msg->arrived) &&
+           (is_rival_reliable || !entry->grant.qos || !msg->qos) &&
+           rules_treat(flow->rules, msg_topic(msg)).is_conflated;
 }
 
 bool gate_park(struct flow *flow, struct ring *ring)
@@ -111,12 +113,15 @@ bool gate_park(struct flow *flow, struct ring *ring)
 
     struct ring *parked = &gate->parked;
     struct ring_entry *last = parked->len ? ring_at(parked, parked->len - 1) : NULL;
-    if (last && gives_way(last, entry)) {
+    if (last && gives_way(flow, last, entry)) {
         ledger_strike(flow, last, &flow->counters.conflated);
         *last = *entry;
-    } else if (last && gives_way(entry, last)) {
+    } else if (last && gives_way(flow, entry, last)) {
         ledger_strike(flow, entry, &flow->counters.conflated);
     } else if (ring_make_room(parked, &flow->flows->memory)) {
+        last = last ? ring_at(parked, parked->len - 1) : NULL; /* the ring may have moved */
+        if (last && last->kind == ENTRY_SLOT && last->cell->is_open)
+            ledger_pin(flow, last);
         ring_append(parked, *entry);
     } else {
         ledger_strike(flow, entry, &flow->counters.dropped);

@@ -73,23 +73,38 @@ void ledger_replace_slot(struct flow *flow, struct ring_entry *slot, struct cell
 void ledger_settle(struct flow *flow, struct ring_entry *slot)
 {
     const struct cell *cell = slot->cell;
-    uint32_t fresh = (cell->count - slot->tag) & ENTRY_TAG_MASK;
-    if (fresh) {
-        unsigned owed = ledger_owed(slot);
+    uint32_t fresh = (ledger_tag(flow, cell) - slot->tag) & ENTRY_TAG_MASK;
+    if (!fresh)
+        return;
+    unsigned owed = ledger_owed(slot);
+    if (flow_is_online(flow)) {
         bool wants_reliable = slot->grant.qos && cell->reliable;
         slot->owes_reliable =
             wants_reliable && (slot->owes_reliable || cell->count - cell->reliable_at < fresh);
         slot->owes_casual = !(wants_reliable && cell->reliable_at == cell->count);
-        slot->tag = cell->count & ENTRY_TAG_MASK;
-        flow->counters.matched += fresh;
-        flow->counters.conflated += fresh + owed - ledger_owed(slot);
-        flow->queued += ledger_owed(slot) - owed;
     }
-    if (slot->owes_casual && !flow_is_online(flow)) {
-        slot->owes_casual = false;
-        flow->queued--;
-        flow->counters.dropped++;
+    slot->tag = ledger_tag(flow, cell) & ENTRY_TAG_MASK;
+    flow->counters.matched += fresh;
+    flow->counters.conflated += fresh + owed - ledger_owed(slot);
+    flow->queued += ledger_owed(slot) - owed;
+    if (ledger_owed(slot) > owed)
+        flow->quick_len = 0; /* it took room that a push was counting on */
+}
+
+void ledger_pin(struct flow *flow, struct ring_entry *slot)
+{
+    struct cell *cell = slot->cell, *own = cell->refs == 1 ? cell : cell_copy(cell);
+    if (!own) {
+        flow_cut(flow, FLOW_OUT_OF_MEMORY);
+        return;
     }
+    if (cell->topic)
+        flow->flows->slot_left(flow, cell);
+    ledger_settle(flow, slot);
+    ledger_replace_slot(flow, slot, own, slot->grant);
+    cell_seal(own);
+    if (own != cell)
+        cell_unref(cell);
 }
 
 static uint64_t share_of(uint64_t limit, uint64_t percent)
@@ -99,9 +114,10 @@ static uint64_t share_of(uint64_t limit, uint64_t percent)
 
 uint64_t ledger_messages(const struct flow *flow)
 {
-    /* Disconnecting would not shorten a stored backlog, so that does not count towards it. */
+    /* Disconnecting would shorten neither a stored backlog nor the slots of an offline session. */
     bool disconnects = flow->limits->overflow == OVERFLOW_DISCONNECT;
-    return flow->queued - flow->fed_count - (disconnects ? flow->stored_count : 0);
+    uint64_t waiting = flow_is_online(flow) ? flow->queued - flow->fed_count : flow->stored_count;
+    return waiting - (disconnects ? flow->stored_count : 0);
 }
 
 uint64_t ledger_max_stored_bytes(const struct flow *flow)

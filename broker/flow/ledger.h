@@ -18,6 +18,9 @@ void ledger_replace_slot(struct flow *flow, struct ring_entry *slot, struct cell
                          struct grant grant);
 /* Counts the values that have reached a slot's cell since it was last settled. */
 void ledger_settle(struct flow *flow, struct ring_entry *slot);
+/* Keeps a slot to the values it has now. Whatever is put behind an open slot on its topic needs
+ * this. */
+void ledger_pin(struct flow *flow, struct ring_entry *slot);
 
 /* Works out `quick_len` and `quick_bytes` again. */
 void ledger_set_quick_room(struct flow *flow);
@@ -48,15 +51,21 @@ static inline struct grant ledger_slot_grant(struct grant grant, uint32_t queued
     return grant;
 }
 
+/* The low bits of how many of the cell's values were for this flow. */
+static inline uint32_t ledger_tag(const struct flow *flow, const struct cell *cell)
+{
+    return (flow_is_online(flow) ? cell->count : cell->reliable_count) & ENTRY_TAG_MASK;
+}
+
 /* A slot that owes the cell's newest value. */
-static inline struct ring_entry ledger_slot(struct cell *cell, struct grant grant,
-                                            mono_ns queued_at)
+static inline struct ring_entry ledger_slot(const struct flow *flow, struct cell *cell,
+                                            struct grant grant, mono_ns queued_at)
 {
     bool is_reliable = grant.qos && cell->newest->qos;
     return (struct ring_entry){
         .cell = cell,
         .grant = ledger_slot_grant(grant, (uint32_t)(queued_at / SLOT_TICK)),
-        .tag = cell->count & ENTRY_TAG_MASK,
+        .tag = ledger_tag(flow, cell) & ENTRY_TAG_MASK,
         .kind = ENTRY_SLOT,
         .owes_reliable = is_reliable,
         .owes_casual = !is_reliable,

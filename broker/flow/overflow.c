@@ -15,7 +15,11 @@ static bool is_victim(const struct flow *flow, const struct ring_entry *entry, e
 static void lose(struct flow *flow, struct ring *ring, uint32_t index, uint64_t *outcome)
 {
     ledger_strike(flow, ring_at(ring, index), outcome);
+    uint32_t head = ring->head;
     ring_remove(ring, index);
+    /* The entries before it may each have moved back a place, past where a feed starts. */
+    for (struct feed *feed = flow->feeds; feed && ring == &flow->queue; feed = feed->next)
+        feed->starts_at += ring->head != head && feed->starts_at - head <= index;
     flow->ops->report(flow, outcome == &flow->counters.dropped ? FLOW_DROPPED_FOR_ROOM
                                                                : FLOW_LOST_MESSAGE);
 }

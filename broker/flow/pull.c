@@ -129,10 +129,6 @@ static struct ring *examine(struct flow *flow, struct ring *ring, mono_ns now)
     }
     if (entry->kind == ENTRY_SLOT)
         ledger_settle(flow, entry);
-    if (!ledger_owed(entry)) { /* its QoS 0 value came while the client was away */
-        consume(flow, ring, &flow->counters.dropped);
-        return NULL;
-    }
     if (msg_has_expired(delivery_of(entry).msg, now)) {
         lose(flow, ring, &flow->counters.expired);
         return NULL;

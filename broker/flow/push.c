@@ -63,7 +63,7 @@ void flow_push_checked(struct flow *flow, struct ring_entry entry, bool is_urgen
 
 void flow_push_slot(struct flow *flow, struct cell *cell, struct grant grant, bool is_urgent)
 {
-    struct ring_entry slot = ledger_slot(cell, grant, *flow->flows->now);
+    struct ring_entry slot = ledger_slot(flow, cell, grant, *flow->flows->now);
     if (is_urgent || !flow_has_quick_room(flow, FLOW_SLOT_BYTES)) {
         flow_push_checked(flow, slot, is_urgent);
         return;

@@ -72,7 +72,7 @@ static void start_fold(struct flow *flow, struct folding *folding, struct ring_e
     if (cell && HASH_ADDED(fold)) {
         fold->cell = cell;
         fold->key = msg_ref(entry->msg);
-        struct ring_entry slot = ledger_slot(cell, entry->grant, entry->msg->arrived);
+        struct ring_entry slot = ledger_slot(flow, cell, entry->grant, entry->msg->arrived);
         ledger_enter(flow, &slot);
         if (spill_keeps_slot(flow, &slot))
             flow->disk->ops->slot_changed(flow, &slot, entry->msg->serial);
@@ -98,7 +98,7 @@ static bool survives_folding(struct flow *flow, struct ring_entry *entry, void *
         return true;
     struct fold *fold;
     HASH_FIND(hh, folding->folds, topic.data, topic.len, fold);
-    if (entry->kind == ENTRY_SLOT || !entry->msg->may_conflate) {
+    if (entry->kind == ENTRY_SLOT || entry_is_fed(entry) || !entry->msg->may_conflate) {
         if (fold) {
             cell_seal(fold->cell);
             end_fold(folding, fold);
@@ -132,8 +132,10 @@ static void sort_lanes(struct flow *flow)
 {
     ledger_sift_ring(flow, &flow->shaping->urgent, stays_in_ring, &flow->queue);
     ledger_sift_ring(flow, &flow->queue, stays_in_ring, &flow->shaping->urgent);
-    for (struct feed *feed = flow->feeds; feed; feed = feed->next)
+    for (struct feed *feed = flow->feeds; feed; feed = feed->next) {
         feed->starts_at = flow->queue.head + flow->queue.len;
+        feed->has_started = false;
+    }
     ledger_set_quick_room(flow);
 }
 

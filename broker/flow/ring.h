@@ -29,7 +29,7 @@ struct ring_entry {
         struct run *run;
     };
     struct grant grant; /* a slot keeps the time at which it was queued in `grant.id` */
-    /* For a slot, cell->count when it was last settled. For a message, see below. */
+    /* For a slot, ledger_tag() when it was last settled. For a message, see below. */
     uint32_t tag : ENTRY_TAG_BITS;
     uint32_t kind : 2;
     uint32_t owes_reliable : 1; /* a slot has cell->reliable to send, at QoS 1, */

@@ -97,7 +97,8 @@ static void queue_slots_before(struct rebuilding *rebuilding, uint64_t serial)
         const struct old_slot *old = &slots[rebuilding->next_slot];
         struct cell *cell = old->cell->cell;
         struct backlog_entry terms = {.flags = (uint8_t)old->stored.flags};
-        struct ring_entry slot = ledger_slot(cell, journal_grant_of(&terms), *flow->flows->now);
+        struct ring_entry slot =
+            ledger_slot(flow, cell, journal_grant_of(&terms), *flow->flows->now);
         struct ring *ring = lane_of(rebuilding, terms.flags);
         if (!ring_make_room(ring, &flow->flows->memory)) {
             rebuilding->revival->has_failed = true;

@@ -1,5 +1,6 @@
 #include "broker/route/replay.h"
 
+#include "broker/route/slots.h"
 #include "mqtt/topic.h"
 
 #include <utlist.h>
@@ -181,6 +182,7 @@ static void send_early(const struct replay *replay, struct msg *msg, const struc
         flow->counters.conflated++;
         return;
     }
+    slots_pin(subscriber_of(flow), msg_topic(msg));
     flow_push_fed(flow, msg, grant, treatment.is_priority);
 }
 

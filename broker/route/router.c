@@ -34,7 +34,6 @@ struct routing {
     struct msg *msg;
     struct subscriber *origin;
     struct cell *cell; /* once some subscriber has needed a slot */
-    bool has_failed;
 };
 
 /* A subscriber that other links may lead to as well. It is served after all of them are seen. */
@@ -71,9 +70,12 @@ static void serve_or_merge(struct routing *routing, const struct link *link,
     } else if (subscriber->merge_index) {
         struct merged *earlier = (struct merged *)merged->data + subscriber->merge_index - 1;
         earlier->grant = grant_merge(earlier->grant, member->grant);
-    } else {
+    } else if (buf_reserve(merged, sizeof to)) {
         buf_append(merged, bytes_of(&to, sizeof to));
-        subscriber->merge_index = merged->failed ? 0 : (uint32_t)(merged->len / sizeof to);
+        subscriber->merge_index = (uint32_t)(merged->len / sizeof to);
+    } else {
+        merged->failed = false; /* the next subscriber may be luckier */
+        flow_cut(&subscriber->flow, FLOW_OUT_OF_MEMORY);
     }
 }
 
@@ -83,11 +85,10 @@ static void serve_merged(struct routing *routing)
     for (size_t i = 0; i < merged->len / sizeof(struct merged); i++) {
         struct merged to = ((struct merged *)merged->data)[i];
         to.subscriber->merge_index = 0;
-        if (to.is_conflated) /* on the links that passed it over, too */
-            slots_mark(routing->topic, to.subscriber, &(struct grant){0});
+        if (to.is_conflated) /* the slot also serves the links that passed it over */
+            slots_mark(routing->topic, to.subscriber, &to.grant);
         serve(routing, to);
     }
-    routing->has_failed |= merged->failed;
     buf_clear(merged);
 }
 
@@ -140,7 +141,7 @@ bool router_publish(struct router *router, struct msg *msg, struct subscriber *o
     if (!list_is_empty(&topic->cells))
         slots_update(router, topic, msg, origin);
 
-    struct routing routing = {router, topic, msg, origin, NULL, false};
+    struct routing routing = {router, topic, msg, origin, NULL};
     for (size_t i = 0; i < topic->link_count; i++) {
         struct link *link = &topic->links[i];
         if (!link->group->count || (link->group->is_offline && !msg->qos))
@@ -156,7 +157,7 @@ bool router_publish(struct router *router, struct msg *msg, struct subscriber *o
         serve_merged(&routing);
     if (routing.cell)
         cell_unref(routing.cell);
-    return !routing.has_failed;
+    return true;
 }
 
 bool router_would_store(struct router *router, struct bytes name)

@@ -42,7 +42,7 @@ void router_fini(struct router *router);
 
 /*
  * Queues `msg` for everyone who is due it; it does not retain it. `origin` may be NULL. Returns
- * false if memory ran out before all were reached.
+ * false, having reached nobody, if memory runs out.
  */
 bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin);
 

@@ -80,8 +80,7 @@ static bool make_private(struct flow *flow, struct ring_entry *slot)
         flow_cut(flow, FLOW_OUT_OF_MEMORY);
         return false;
     }
-    if (slot->cell->topic)
-        attach(slot->cell->topic, copy);
+    attach(slot->cell->topic, copy);
     struct cell *shared = slot->cell;
     ledger_settle(flow, slot);
     ledger_replace_slot(flow, slot, copy, slot->grant);
@@ -106,6 +105,20 @@ static void shield_origin(struct topic *topic, struct subscriber *origin)
         if (cell->ignores == &origin->flow)
             return;
     ledger_sift(&origin->flow, ignore_own_values, topic);
+}
+
+static bool pin_slot(struct flow *flow, struct ring_entry *entry, void *topic)
+{
+    if (entry->kind == ENTRY_SLOT && entry->cell->topic == topic)
+        ledger_pin(flow, entry);
+    return true;
+}
+
+void slots_pin(struct subscriber *subscriber, struct bytes name)
+{
+    struct topic *topic = topics_find(router_of(subscriber), name);
+    if (topic && standing_on(topic, subscriber).has_slot)
+        ledger_sift(&subscriber->flow, pin_slot, topic);
 }
 
 static void seal_all(struct topic *topic)
@@ -172,12 +185,15 @@ static bool review_slot(struct flow *flow, struct ring_entry *slot, void *contex
     if (!topic) {
         flow_cut(flow, FLOW_OUT_OF_MEMORY);
     } else if (slots_mark(topic, subscriber, &grant)) {
-        ledger_replace_slot(flow, slot, slot->cell, ledger_slot_grant(grant, slot->grant.id));
         slot->cell->ignores = NULL;
         if (!slot->cell->topic)
             attach(topic, slot->cell);
-    } else if (make_private(flow, slot)) {
-        cell_seal(slot->cell);
+        if (grant.qos || flow_is_online(flow))
+            ledger_replace_slot(flow, slot, slot->cell, ledger_slot_grant(grant, slot->grant.id));
+        else /* QoS 0 brings an offline session nothing newer */
+            ledger_pin(flow, slot);
+    } else {
+        ledger_pin(flow, slot);
     }
     return true;
 }

@@ -12,6 +12,8 @@ struct cell *slots_cell(struct router *router, struct topic *topic, struct msg *
 bool slots_mark(struct topic *topic, struct subscriber *subscriber, struct grant *grant);
 /* The flow's `slot_left`. */
 void slots_unmark(struct flow *flow, struct cell *cell);
+/* The subscriber's open slot on this topic, if it has one, takes no newer value. */
+void slots_pin(struct subscriber *subscriber, struct bytes name);
 
 /* Whether a change to this subscription can concern any slot. Ask before making the change. */
 bool slots_depend_on(struct subscriber *subscriber, struct bytes filter);
