@@ -1,5 +1,6 @@
 #include "broker/session/pressure.h"
 
+#include "broker/flow/ledger.h"
 #include "broker/session/events.h"
 #include "broker/session/notices.h"
 #include "broker/session/saved.h"
@@ -64,7 +65,10 @@ static void report(struct flow *flow, enum flow_event event)
                                         "its queue overflowed queue.max_bytes or max_messages");
         break;
     case FLOW_BACKLOG_FULL:
-        end_soon(session, MQTT_QUOTA_EXCEEDED, "its backlog overflowed queue.max_stored_bytes");
+        end_soon(session, MQTT_QUOTA_EXCEEDED,
+                 ledger_max_stored_bytes(flow) < flow->limits->max_stored_bytes
+                     ? "the broker is at limits.max_stored_bytes, and this backlog is the largest"
+                     : "its backlog overflowed queue.max_stored_bytes");
         break;
     case FLOW_OUT_OF_MEMORY:
         end_soon(session, MQTT_UNSPECIFIED_ERROR, "out of memory");

@@ -111,7 +111,7 @@ Test(overflow, disconnecting_leaves_a_persistent_backlog_whole)
 }
 
 /* Two offline sessions, of which the one with the larger backlog goes past a limit of 100 KB. */
-static void expect_the_larger_session_to_end(const char *yaml)
+static void expect_the_larger_session_to_end(const char *yaml, const char *setting)
 {
     struct broker *broker = broker_start(yaml);
     struct client *small = client_connect(broker, "small", .persistent = true);
@@ -121,7 +121,7 @@ static void expect_the_larger_session_to_end(const char *yaml)
     disconnect(start_slow(broker, "large", .persistent = true));
     publish_series(feed, 2, "few", .qos = 1, .len = 10000);
     publish_series(feed, 12, "t", .qos = 1, .len = 10000);
-    broker_await_log(broker, "max_stored_bytes");
+    broker_await_log(broker, setting);
     cr_assert_not(client_connect(broker, "large", .persistent = true)->connack.session_present);
     expect_series(client_connect(broker, "small", .persistent = true), 0, 1);
     broker_stop(broker);
@@ -129,12 +129,14 @@ static void expect_the_larger_session_to_end(const char *yaml)
 
 Test(overflow, a_backlog_past_its_stored_limit_ends_the_session)
 {
-    expect_the_larger_session_to_end(POLICY("queue: {max_stored_bytes: 100KB}"));
+    expect_the_larger_session_to_end(POLICY("queue: {max_stored_bytes: 100KB}"),
+                                     "queue.max_stored_bytes");
 }
 
 Test(overflow, the_brokers_stored_limit_ends_the_largest_session)
 {
-    expect_the_larger_session_to_end("limits: {max_stored_bytes: 100KB}");
+    expect_the_larger_session_to_end("limits: {max_stored_bytes: 100KB}",
+                                     "limits.max_stored_bytes");
 }
 
 Test(overflow, the_brokers_stored_limit_counts_a_message_once_and_follows_the_policy)
