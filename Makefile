@@ -47,10 +47,10 @@ $(BUILD)/$(1): $(2)
 endef
 
 LIB := $(BUILD)/obj/lib.a
-$(LIB): $(call objects,lib)
+$(LIB): $(filter-out $(BUILD)/obj/lib/weir/%,$(call objects,lib))
 
 # Each folder with a program says how to build it, and adds to PROGRAMS.
-include $(wildcard broker/build.mk tools/*/build.mk tests/build.mk tests/*/build.mk)
+include $(wildcard lib/*/build.mk broker/build.mk tools/*/build.mk tests/build.mk tests/*/build.mk)
 
 .PHONY: all clean help
 all: $(LIB) $(PROGRAMS) ## Build the programs into build/

@@ -47,6 +47,13 @@ static inline struct bytes buf_bytes(const struct buf *buf)
     return bytes_of(buf->data, buf->len);
 }
 
+static inline void buf_swap(struct buf *a, struct buf *b)
+{
+    struct buf was_a = *a;
+    *a = *b;
+    *b = was_a;
+}
+
 /* Empties the buffer and keeps its memory. */
 static inline void buf_clear(struct buf *buf)
 {

@@ -129,7 +129,7 @@ static bool fail(struct jtext_walk *walk, const uint8_t *at)
     return false;
 }
 
-bool jtext_next(struct jtext_walk *walk, struct bytes *name, struct bytes *value)
+static inline bool step(struct jtext_walk *walk, struct bytes *name)
 {
     const uint8_t *end = walk->end, *at = skip_spaces(walk->at, end), *after;
     if (UNLIKELY(walk->has_failed || at == end))
@@ -153,11 +153,34 @@ bool jtext_next(struct jtext_walk *walk, struct bytes *name, struct bytes *value
             return fail(walk, at);
         at = skip_spaces(at + 1, end);
     }
-    if (!(after = skip_value(at, end, walk->depth)))
+    walk->at = at;
+    return at < end || fail(walk, at);
+}
+
+static inline bool take(struct jtext_walk *walk, struct bytes *value)
+{
+    const uint8_t *at = walk->at, *after = skip_value(at, walk->end, walk->depth);
+    if (!after)
         return fail(walk, at);
     *value = bytes_of(at, (size_t)(after - at));
     walk->at = after;
     return true;
+}
+
+__attribute__((flatten)) bool jtext_next(struct jtext_walk *walk, struct bytes *name,
+                                         struct bytes *value)
+{
+    return step(walk, name) && take(walk, value);
+}
+
+bool jtext_step(struct jtext_walk *walk, struct bytes *name)
+{
+    return step(walk, name);
+}
+
+bool jtext_take(struct jtext_walk *walk, struct bytes *value)
+{
+    return take(walk, value);
 }
 
 bool jtext_is_whole(const struct jtext_walk *walk)

@@ -21,6 +21,9 @@ struct jtext_walk {
 struct jtext_walk jtext_walk(struct bytes text, char opener);
 /* Gives a member's name, without its quotes and still escaped, and its value. False at the end. */
 bool jtext_next(struct jtext_walk *walk, struct bytes *name, struct bytes *value);
+/* The same in two halves. Between them `at` is on the value, which the caller may walk instead. */
+bool jtext_step(struct jtext_walk *walk, struct bytes *name);
+bool jtext_take(struct jtext_walk *walk, struct bytes *value);
 /* After the last member: whether all was well, and only spaces follow. */
 bool jtext_is_whole(const struct jtext_walk *walk);
 
