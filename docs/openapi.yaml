@@ -96,12 +96,14 @@ paths:
             example: {throttle: {messages_per_second: 10}}
       responses:
         "200": {$ref: "#/components/responses/Override"}
+        "503": {$ref: "#/components/responses/NotDurable"}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: removeOverride
       summary: Return a client to its policy
       responses:
         "200": {$ref: "#/components/responses/Override"}
+        "503": {$ref: "#/components/responses/NotDurable"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/overrides:
@@ -182,10 +184,25 @@ paths:
           "*/*": {}
       responses:
         "200":
-          description: The message is in every queue that is due it.
+          description: |
+            The message is in every queue that is due it. With a `qos` above 0 it is also on disk,
+            if it is retained or a persistent session is due it.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Published"}
+        "503": {$ref: "#/components/responses/NotDurable"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/backup:
+    get:
+      operationId: backup
+      summary: A consistent copy of the store
+      description: One is taken at a time; a second gets 409 `backup_running`.
+      responses:
+        "200":
+          description: The copy. Its last 32 bytes are the SHA-256 of all before them.
+          content:
+            application/octet-stream: {}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/stats:
@@ -223,6 +240,11 @@ paths:
       responses:
         "200":
           description: It is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Health"}
+        "503":
+          description: The store cannot write, or a commit has taken more than 5 s.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Health"}
@@ -268,6 +290,13 @@ components:
   responses:
     Error:
       description: The call changed nothing.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    NotDurable:
+      description: |
+        With the code `not_durable`: the call took effect, but the store then failed, so a restart
+        may undo it. A call that meets a failed store gets 507 `store_failed` and changes nothing.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
@@ -475,4 +504,11 @@ components:
         retain: {type: boolean}
     Health:
       properties:
-        status: {const: ok}
+        status: {enum: [ok, store_failed, store_stalled]}
+        error: {type: object, description: As in any error. Absent while the status is `ok`.}
+        store:
+          properties:
+            fault: {type: [string, "null"], description: Why it cannot write.}
+            waiting_ms: {type: integer, description: How long the current commit has taken.}
+            file_bytes: {type: integer}
+            backlog_bytes: {type: integer, description: Each message is counted once.}

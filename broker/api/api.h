@@ -11,6 +11,7 @@ enum reload { RELOAD_DONE, RELOAD_BAD_CONFIG, RELOAD_NEEDS_RESTART };
 struct api {
     struct hub *hub;
     struct surveyor surveyor;
+    bool is_backing_up;
     enum reload (*reload)(struct api *api, struct buf *error);
 };
 

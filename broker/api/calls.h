@@ -18,6 +18,7 @@ void policies_explain(struct http_request *request);
 void policies_reload(struct http_request *request);
 
 void publish_post(struct http_request *request);
+void backup_get(struct http_request *request);
 void stats_get(struct http_request *request);
 void metrics_get(struct http_request *request);
 void health_get(struct http_request *request);

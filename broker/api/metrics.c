@@ -41,6 +41,7 @@ static void start_sample(struct buf *out, const char *name, const struct tally *
 
 static void put_broker(struct buf *out, const struct hub *hub, const struct totals *totals)
 {
+    const struct store_status store = store_status(hub->keeper.store);
     const struct {
         const char *name;
         uint64_t value; /* in nanoseconds, where the name says seconds */
@@ -61,6 +62,15 @@ static void put_broker(struct buf *out, const struct hub *hub, const struct tota
         {"weir_retained_messages", hub->router.retained.count, "Topics with a retained message."},
         {"weir_retained_memory_bytes", retained_memory(&hub->router.retained),
          "Memory held by retained messages."},
+        {"weir_store_failed", store.fault != NULL, "1 while the store cannot write."},
+        {"weir_store_waiting_seconds", store.waiting_ns,
+         "How long the commit that is under way has taken."},
+        {"weir_store_commits_total", store.commits, "Groups of changes made durable."},
+        {"weir_store_file_bytes", store.file_bytes, "The store's size, with its free pages."},
+        {"weir_store_backlog_bytes", store.backlog_bytes,
+         "Stored backlogs, each message counted once."},
+        {"weir_store_backlog_limit_bytes", hub->config->limits.max_stored_bytes,
+         "The setting limits.max_stored_bytes."},
         {"weir_overrides", HASH_COUNT(hub->overrides), "Client ids with an override."},
         {"weir_last_reload_failed", hub->has_reload_failed,
          "1 if the last reload was refused, so that the file is not what is in force."},

@@ -1,6 +1,7 @@
 /* An operator's overrides. They belong to client ids, which need not have a session. */
 #include "broker/api/calls.h"
 #include "broker/api/describe.h"
+#include "broker/api/durable.h"
 #include "broker/api/query.h"
 #include "broker/api/reply.h"
 #include "broker/session/tuning.h"
@@ -39,7 +40,7 @@ static void change(struct http_request *request, struct policy_patch *patch)
     else if (had_one)
         log_write(hub->loop->log, LOG_LEVEL_INFO, "override_removed", id, "%s removed its override",
                   user);
-    answer(request);
+    durable_answer(request, answer);
 }
 
 void overrides_get(struct http_request *request)
@@ -67,7 +68,7 @@ static bool has_room(struct http_request *request)
 
 void overrides_put(struct http_request *request)
 {
-    if (!query_is_empty(request))
+    if (!query_is_empty(request) || !durable_is_possible(request))
         return;
     struct buf error = {0};
     struct policy_patch *patch =
@@ -86,7 +87,7 @@ void overrides_put(struct http_request *request)
 
 void overrides_delete(struct http_request *request)
 {
-    if (query_is_empty(request))
+    if (query_is_empty(request) && durable_is_possible(request))
         change(request, NULL);
 }
 

@@ -1,5 +1,6 @@
 /* POST /v1/publish/TOPIC */
 #include "broker/api/calls.h"
+#include "broker/api/durable.h"
 #include "broker/api/query.h"
 #include "broker/api/reply.h"
 #include "mqtt/encode.h"
@@ -18,8 +19,11 @@ static const struct setting query_rows[] = {
 static const struct settings_table query_table =
     SETTINGS_TABLE(struct publish_query, query_rows, NULL);
 
-static void answer(struct http_request *request, struct publish_query query)
+static void answer(struct http_request *request)
 {
+    struct publish_query query = {0};
+    if (!query_read(request, &query_table, &query))
+        return;
     struct buf out = {0};
     reply_open(&out, NULL, '{');
     reply_bytes(&out, "topic", request->params[0]);
@@ -42,6 +46,8 @@ static void refuse(struct http_request *request, uint8_t reason, const char *why
         {MQTT_QUOTA_EXCEEDED, 429, "quota_exceeded"},
         {MQTT_UNSPECIFIED_ERROR, 503, "unavailable"}, /* and any other */
     };
+    if (why == keeper_fault(&api_hub(request)->keeper) && !durable_is_possible(request))
+        return;
     size_t i = 0;
     while (i + 1 < COUNT_OF(refusals) && refusals[i].reason != reason)
         i++;
@@ -84,14 +90,17 @@ void publish_post(struct http_request *request)
         .retain = query.retain,
     };
     const char *why = NULL;
+    hub->keeper.owes_sync = false;
     uint8_t reason = check(request, &publish, &why);
     if (reason == MQTT_SUCCESS)
         reason = hub_publish(hub, &publish, NULL, &why);
     else
         hub->counters.messages_refused++;
-    if (reason == MQTT_SUCCESS)
-        answer(request, query);
-    else
+    if (reason != MQTT_SUCCESS)
         refuse(request, reason, why);
+    else if (publish.qos && hub->keeper.owes_sync)
+        durable_answer(request, answer);
+    else
+        answer(request);
     hub_relieve(hub);
 }

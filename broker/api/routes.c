@@ -14,6 +14,7 @@ const struct http_route api_routes[] = {
     {"GET", "/v1/explain", HTTP_FOR_ADMIN, policies_explain},
     {"POST", "/v1/reload", HTTP_FOR_ADMIN, policies_reload},
     {"POST", "/v1/publish/{topic...}", HTTP_FOR_ANY_ROLE, publish_post},
+    {"GET", "/v1/backup", HTTP_FOR_ADMIN, backup_get},
     {"GET", "/v1/stats", HTTP_FOR_ADMIN, stats_get},
     {"GET", "/metrics", HTTP_FOR_ADMIN, metrics_get},
     {"GET", "/healthz", HTTP_FOR_ANYONE, health_get},

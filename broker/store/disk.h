@@ -13,6 +13,7 @@ enum { DISK_FORMAT = 1 };
 
 /* The keys of SPACE_META. */
 enum { META_FORMAT, META_BACKLOG };
+#define DISK_FORMAT_KEY ((struct store_key){.space = SPACE_META, .a = META_FORMAT})
 
 struct disk {
     MDB_env *env;
@@ -29,3 +30,8 @@ void disk_reopen(struct disk *disk);
 /* Writes a compact, consistent copy. It blocks, and any thread may call it. Returns an error code.
  */
 int disk_copy(struct disk *disk, int fd);
+/* For the thread that commits. */
+uint64_t disk_size(const struct disk *disk);
+
+/* Opens any file as a store is opened. Returns an error code. */
+int disk_open_env(MDB_env **env, const char *path, unsigned flags);

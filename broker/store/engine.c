@@ -8,11 +8,10 @@ static void commit(struct disk *disk, struct round *round)
     struct view view;
     txn_begin(&view, disk->env, 0);
     records_apply(&view, round->group);
-    uint64_t backlog_bytes = backlog_totals(&view).bytes;
+    round->backlog_bytes = backlog_totals(&view).bytes;
     round->error = txn_end(&view);
-    if (!round->error)
-        round->backlog_bytes = backlog_bytes;
-    else if (round->error == MDB_PANIC)
+    round->file_bytes = disk_size(disk);
+    if (round->error == MDB_PANIC)
         disk_reopen(disk);
 }
 

@@ -12,7 +12,7 @@ struct round {
     struct bytes group; /* may be empty */
     struct list jobs;
     int error; /* of the group, for mdb_strerror() */
-    uint64_t backlog_bytes;
+    uint64_t backlog_bytes, file_bytes;
 };
 
 struct engine {

@@ -25,7 +25,8 @@ struct store {
     struct buf open, sealed; /* `sealed` is empty once it is durable */
     size_t expected_bytes;
     uint64_t open_ticket, durable_ticket;
-    uint64_t backlog_bytes;
+    uint64_t backlog_bytes, file_bytes;
+    mono_ns sealed_at;
     struct list writers, waiters, jobs;
     bool is_due; /* the open group should go as soon as the engine is free */
     struct chore dispatcher;
@@ -51,6 +52,19 @@ uint64_t store_durable_ticket(const struct store *store)
 uint64_t store_backlog_bytes(const struct store *store)
 {
     return store->backlog_bytes;
+}
+
+struct store_status store_status(const struct store *store)
+{
+    if (!store)
+        return (struct store_status){0};
+    return (struct store_status){
+        .fault = store_fault(store),
+        .waiting_ns = store->sealed.len ? store->loop->now - store->sealed_at : 0,
+        .file_bytes = store->file_bytes,
+        .backlog_bytes = store->backlog_bytes,
+        .commits = store->durable_ticket,
+    };
 }
 
 bool store_is_congested(const struct store *store)
@@ -199,6 +213,7 @@ static void seal(struct store *store)
     store->sealed = store->open;
     store->open = empty;
     store->expected_bytes = 0;
+    store->sealed_at = store->loop->now;
     store->open_ticket++;
     if (!store->sealed.len)
         store->durable_ticket++;
@@ -261,6 +276,7 @@ static void note_commit(struct store *store, int error)
     buf_clear(&store->sealed);
     store->durable_ticket++;
     store->backlog_bytes = store->round.backlog_bytes;
+    store->file_bytes = store->round.file_bytes;
 }
 
 static void finish_round(struct store *store)
@@ -319,6 +335,7 @@ struct store *store_open(struct loop *loop, const char *folder, struct buf *erro
         return NULL;
     }
     store_read_now(store, read_totals, store);
+    store->file_bytes = disk_size(&store->engine.disk);
     return store;
 }
 

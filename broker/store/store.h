@@ -77,6 +77,16 @@ bool store_is_congested(const struct store *store);
 /* What the backlogs of all sessions took at the last commit. */
 uint64_t store_backlog_bytes(const struct store *store);
 
+struct store_status {
+    const char *fault;
+    uint64_t waiting_ns; /* how long the oldest sealed group has been on its way to the disk */
+    uint64_t file_bytes, backlog_bytes;
+    uint64_t commits;
+};
+
+/* For reports. Accepts NULL. */
+struct store_status store_status(const struct store *store);
+
 /* Writes a consistent copy of the store. It blocks, so it is for another thread. Returns 0 or a
  * code. */
 int store_copy(struct store *store, int fd);
