@@ -164,6 +164,8 @@ struct weir_batch *weir_batch_new(void);
 void weir_batch_free(struct weir_batch *batch);
 /* Empties the batch and keeps its memory. */
 void weir_batch_clear(struct weir_batch *batch);
+/* Keeps only the first `count` rows, such as those before one that was refused. */
+void weir_batch_truncate(struct weir_batch *batch, size_t count);
 size_t weir_batch_count(const struct weir_batch *batch);
 size_t weir_batch_bytes(const struct weir_batch *batch);
 

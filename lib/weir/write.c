@@ -28,6 +28,17 @@ void weir_batch_clear(struct weir_batch *batch)
     batch->count = 0;
 }
 
+void weir_batch_truncate(struct weir_batch *batch, size_t count)
+{
+    if (count >= batch->count)
+        return;
+    struct buf *lines = &batch->lines;
+    lines->len = 0;
+    for (batch->count = 0; batch->count < count; batch->count++)
+        lines->len =
+            (size_t)((uint8_t *)rawmemchr(lines->data + lines->len, '\n') - lines->data) + 1;
+}
+
 size_t weir_batch_count(const struct weir_batch *batch)
 {
     return batch->count;

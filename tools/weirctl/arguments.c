@@ -140,7 +140,8 @@ void arguments_print_help(const struct command *command)
             print_flags(command->flags[i]);
     } else {
         printf("Usage: weirctl COMMAND [FLAG...]\n"
-               "Inspects and retunes a Weir broker, publishes and subscribes.\n\nCommands:\n");
+               "Inspects and retunes a Weir broker, publishes, subscribes and "
+               "queries.\n\nCommands:\n");
         for (size_t i = 0; i < COUNT_OF(commands); i++) {
             int width = printf("  %s %s", commands[i]->name, commands[i]->operands);
             printf("%*s%s\n", HELP_INDENT - width, "", commands[i]->summary);

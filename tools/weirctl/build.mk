@@ -1,2 +1,3 @@
 PROGRAMS += $(BUILD)/weirctl
-$(eval $(call program,weirctl,$(call objects,tools/weirctl) $(LIB),-lcurl -ljson-c -lssl -lcrypto))
+$(eval $(call program,weirctl,$(call objects,tools/weirctl) $(LIBWEIR) $(LIB),\
+                      $(LIBWEIR_LIBS) -ljson-c -lssl -lcrypto))

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "tools/weirctl/command.h"
+#include "weir/weir.h"
 
 #include <json-c/json.h>
-
-#define CALL_DEFAULT_URL "http://127.0.0.1:8083"
 
 struct call {
     const char *method; /* GET by default */
@@ -13,14 +12,16 @@ struct call {
     const char *path, *id, *after_id;
     const char *const *query; /* names and values in turn, up to a NULL name; skips a NULL value */
     struct json_object *body;
-    /* If set, it is given a successful answer as that arrives, and the call has no time limit. */
-    size_t (*stream)(char *data, size_t one, size_t len, void *context);
-    void *context;
 };
 
 #define QUERY(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* The answer, for the caller to put; or NULL after job_fail(). A stream's answer is `{}`. */
+/* The job's one client, made from its flags; or NULL after job_fail(). */
+struct weir_client *call_client(struct job *job);
+/* job_fail(), with advice and the exit status that fit. */
+bool call_fail(struct job *job, const struct weir_error *error);
+
+/* The answer, for the caller to put; or NULL after job_fail(). */
 struct json_object *call_api(struct job *job, struct call call);
 /* Makes the call, and prints its answer as JSON if the job asks for that, or else with `show`. */
 bool call_and_show(struct job *job, struct call call, void (*show)(struct json_object *answer));

@@ -27,7 +27,7 @@ struct job {
     size_t given_count, operand_count;
     struct buf error;
     int status;
-    void *curl; /* kept, so that calls share a connection */
+    struct weir_client *client; /* kept, so that calls share a connection */
 };
 
 struct command {

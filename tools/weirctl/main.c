@@ -1,11 +1,12 @@
 #include "base/version.h"
 #include "tools/weirctl/arguments.h"
 #include "tools/weirctl/print.h"
+#include "weir/weir.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static void run(struct job *job, int argc, char **argv)
@@ -33,7 +34,7 @@ int main(int argc, char **argv)
     if (job.status == EXIT_USAGE)
         fprintf(stderr, "See weirctl %s%s--help.\n", job.command ? job.command->name : "",
                 job.command ? " " : "");
-    curl_easy_cleanup(job.curl);
+    weir_client_free(job.client);
     buf_fini(&job.error);
     free(job.given);
     free(job.operands);

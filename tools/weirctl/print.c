@@ -80,6 +80,11 @@ static size_t fit(struct bytes *text, size_t max_width)
     return width;
 }
 
+size_t print_width(struct bytes text)
+{
+    return fit(&text, SIZE_MAX);
+}
+
 void grid_add(struct grid *grid, const char *format, ...)
 {
     struct buf *cells = &grid->cells;
@@ -122,7 +127,7 @@ void grid_print(struct grid *grid, size_t max_width)
         if (column >= shown)
             continue;
         struct bytes text = bytes_str(cell);
-        int padding = (int)(grid->widths[column] - fit(&text, SIZE_MAX));
+        int padding = (int)(grid->widths[column] - print_width(text));
         bool is_right = grid->layout[column] == 'r';
         printf("%*s%s", is_right ? padding : 0, "", cell);
         if (column + 1 == shown)

@@ -15,6 +15,9 @@ void print_json(struct json_object *json);
 /* A name and its value, lined up with others. */
 void print_field(const char *name, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* How many columns of a terminal it takes. It must be escaped already. */
+size_t print_width(struct bytes text);
+
 enum { GRID_MAX_COLUMNS = 16 };
 
 /* A table. Set `layout`, which has an l or an r for how each column is aligned, and add cells. */
