@@ -1,6 +1,5 @@
 // MQTT.js in Chromium, and the rules that only a real browser can put to the test.
 import assert from "node:assert/strict";
-import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, test } from "node:test";
@@ -8,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import mqtt from "mqtt";
 import { PATIENCE, startBroker, until } from "./support/broker.js";
 import { launchBrowser, openPage } from "./support/browser.js";
+import { signToken } from "./support/token.js";
 
 const timeout = 2 * PATIENCE;
 const bundle = fileURLToPath(new URL("node_modules/mqtt/dist/mqtt.min.js", import.meta.url));
@@ -118,13 +118,7 @@ test("a token in a cookie signs the page in", { timeout }, async (t) => {
   const page = await visit(t, "127.0.0.1");
   await assert.rejects(subscribe(page, broker.websocketUrl, "inbox/ada"), /Not authorized/);
 
-  const signed = [
-    { alg: "HS256", typ: "JWT" },
-    { sub: "ada", role: "viewer" },
-  ]
-    .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
-    .join(".");
-  const value = `${signed}.${createHmac("sha256", secret).update(signed).digest("base64url")}`;
+  const value = signToken(secret, { sub: "ada", role: "viewer" });
   await page.context().addCookies([{ name: "weir_token", value, url: broker.httpUrl }]);
   await subscribe(page, broker.websocketUrl, "inbox/ada");
   await assert.rejects(subscribe(page, broker.websocketUrl, "inbox/bob"), /Not authorized/);

@@ -8,6 +8,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PATIENCE, until } from "./support/broker.js";
 import { launchBrowser } from "./support/browser.js";
 import { startDashboard } from "./support/dashboard.js";
+import { signToken } from "./support/token.js";
 
 const timeout = 2 * PATIENCE;
 const phones = {
@@ -38,13 +39,35 @@ test("the page and its files carry a strict policy", { timeout }, async (t) => {
   const policy = (await visit()).headers()["content-security-policy"];
   assert.match(policy, /^default-src 'none'; script-src 'self';.*trusted-types 'none'$/);
   await see(page, "No client is connected");
-  await see(page, "Healthy");
+  await see(page, /^Healthy/);
   for (const name of ["missing.js", "..%2Fbuild.mk", "lib"])
     assert.equal((await fetch(`${broker.httpUrl}/dashboard/${name}`)).status, 404);
   for (const route of ["nowhere", "policies/x"]) {
     await visit(route);
     await see(page, "There is no such page");
   }
+});
+
+test("charts give rates by the broker's clock, and mind restarts", { timeout }, async (t) => {
+  const { page, visit } = await startDashboard(t, browser);
+  let reading;
+  await page.route("**/v1/stats", async (route) => {
+    const stats = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...stats, ...reading } });
+  });
+  const figures = () => page.locator(".figure strong").allTextContents();
+  const readings = [
+    [{ uptime_ms: 5000, received: 100, sent: 100, conflated: 100 }, ["–", "–", "–"]],
+    [{ uptime_ms: 7000, received: 3100, sent: 101, conflated: 100 }, ["1.5K", "0.5", "0"]],
+    [{ uptime_ms: 1000, received: 9000, sent: 0, conflated: 0 }, ["–", "–", "–"]],
+  ];
+  for (const [stats, expected] of readings) {
+    reading = stats;
+    await visit();
+    await see(page, `${stats.uptime_ms / 1000}.0 s`);
+    assert.deepEqual(await figures(), expected);
+  }
+  await page.unrouteAll({ behavior: "wait" });
 });
 
 test("ids of any shape stay text, and lead to their own client", { timeout }, async (t) => {
@@ -170,6 +193,32 @@ test("retuning holds the new rate and loses nothing", { timeout }, async (t) => 
   assert.equal((await call("/v1/clients/phone-1")).override, null);
 });
 
+test("a client's limit is the least of all its throttlers", { timeout }, async (t) => {
+  const throttle = { messages_per_second: 50, bytes_per_second: "20KiB" };
+  const { page, visit, connect } = await startDashboard(t, browser, {
+    config: { policies: [{ throttle }] },
+  });
+  const request = { throttle: { message_interval: "250ms", buffer_interval: "2s" } };
+  await connect("modest", "a", {
+    properties: { userProperties: { "weir-policy": JSON.stringify(request) } },
+  });
+  await visit("clients/modest");
+  await see(page, "limit 4/s");
+  await see(page, "limit 8 KiB/s");
+  assert.equal(await page.getByLabel("bytes_per_second").inputValue(), "20KiB");
+});
+
+test("an offline session can be ended", { timeout }, async (t) => {
+  const { page, visit, connect, call } = await startDashboard(t, browser);
+  await (await connect("away", "a", { clean: false, protocolVersion: 4 })).endAsync();
+  await visit("clients/away");
+  await see(page, "It is offline");
+  await press(page, "End session…");
+  await press(page, "End session");
+  await see(page, "No client has this id now");
+  assert.equal((await call("/v1/clients")).total, 0);
+});
+
 test("an error stands beside its field, and edits add to an override", { timeout }, async (t) => {
   const { page, visit, connect, call } = await startDashboard(t, browser, { config });
   await connect("phone-1");
@@ -228,7 +277,7 @@ test("polling stops while hidden, and outlasts being offline", { timeout }, asyn
   const { page, visit } = await startDashboard(t, browser);
   await page.clock.install();
   await visit();
-  await see(page, "Healthy");
+  await see(page, /^Healthy/);
   const setHidden = (value) =>
     page.evaluate((value) => {
       Object.defineProperty(document, "hidden", { value, configurable: true });
@@ -247,8 +296,24 @@ test("polling stops while hidden, and outlasts being offline", { timeout }, asyn
   await setHidden(false);
   await see(page, "The broker does not answer");
   await page.context().setOffline(false);
-  await see(page, "Healthy");
+  await see(page, /^Healthy/);
 });
+
+test(
+  "a failed health check is shown, beside figures that are still live",
+  { timeout },
+  async (t) => {
+    const { page, visit, connect } = await startDashboard(t, browser);
+    const error = { code: "store_stalled", message: "the disk is not answering" };
+    await page.route("**/healthz", (route) => route.fulfill({ status: 503, json: { error } }));
+    await connect("phone-1");
+    await visit();
+    await see(page, `The broker is unhealthy: ${error.message}`);
+    await expectListed(page, ["phone-1"]);
+    assert.equal(await page.getByLabel("Health").textContent(), "Failing");
+    assert.equal(await page.locator(".stale").count(), 0);
+  },
+);
 
 test("reloading shows the new policies, or why there are none", { timeout }, async (t) => {
   const { broker, page, visit } = await startDashboard(t, browser, { config });
@@ -273,7 +338,11 @@ test("with access rules, only an admin who signs in sees anything", { timeout },
   const password_hash = `$pbkdf2-sha512$i=1000$${salt64}$${hash64}`;
   const roles = [{ name: "ops", admin: true }, { name: "viewer" }];
   const users = roles.map(({ name }) => ({ name, role: name, password_hash }));
-  const { page, visit } = await startDashboard(t, browser, { config: { roles, users } });
+  const key = "a secret of at least thirty-two bytes";
+  const { page, visit } = await startDashboard(t, browser, {
+    files: { "issuer.key": key },
+    config: { roles, users, tokens: { algorithm: "HS256", key: "issuer.key" } },
+  });
   const signIn = async (user, secret) => {
     await page.getByLabel("User", { exact: true }).fill(user);
     await page.getByLabel("Password or token").fill(secret);
@@ -290,6 +359,8 @@ test("with access rules, only an admin who signs in sees anything", { timeout },
   await press(page, "Sign out");
   await page.getByRole("heading", { name: "Sign in" }).waitFor();
   assert.equal(await page.getByLabel("Password or token").inputValue(), "");
+  await signIn("", signToken(key, { sub: "ada", role: "ops" }));
+  await see(page, "every client that is left");
 });
 
 test("no page is wider than a phone", { timeout }, async (t) => {

@@ -7,6 +7,12 @@ import { signInPage } from "./pages/sign-in.js";
 import { frame } from "./parts/frame.js";
 import { empty } from "./parts/widgets.js";
 
+/** @param {unknown} error From the health check. */
+function faultIn(error) {
+  if (statusOf(error) !== 503) throw error;
+  return messageOf(error);
+}
+
 /** All that happens with one set of credentials, or with none. */
 class Session {
   #monitor = new Monitor();
@@ -27,7 +33,7 @@ class Session {
       signal,
       async (signal) => {
         this.#monitor.add(await api.call("v1/stats", { signal }));
-        await api.call("healthz", { signal });
+        this.#monitor.fault = await api.call("healthz", { signal }).then(() => "", faultIn);
       },
       (error) => this.#reportOnBroker(error),
     );
@@ -39,7 +45,7 @@ class Session {
     this.#life.abort();
     this.#visit.abort();
     view.showAccess({ isAdmitted: false, canSignOut: false });
-    view.showHealth(undefined, null, null);
+    view.showHealth(new Monitor(), null, null);
     const form = signInPage(reason, (api) => (session = new Session(api)));
     view.showPage("Sign in", undefined, form);
   }
@@ -55,7 +61,7 @@ class Session {
 
   #showHealth() {
     const pageError = [...this.#pageErrors.values()].find((e) => e && statusOf(e) !== 401);
-    view.showHealth(this.#monitor.stats, this.#brokerError, pageError);
+    view.showHealth(this.#monitor, this.#brokerError, pageError);
   }
 
   #open() {

@@ -3,14 +3,10 @@
 const TIMEOUT_MS = 10_000;
 
 export class ApiError extends Error {
-  /**
-   * @param {number} status 0 if no answer came.
-   * @param {{message: string, position?: number}} error
-   */
-  constructor(status, error) {
-    super(error.message);
+  /** @param {number} status 0 if no answer came. @param {string} message */
+  constructor(status, message) {
+    super(message);
     this.status = status;
-    this.position = error.position;
   }
 }
 
@@ -22,7 +18,7 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 
 /** @returns {never} */
 export function unreachable() {
-  throw new ApiError(0, { message: "The broker does not answer." });
+  throw new ApiError(0, "The broker does not answer.");
 }
 
 /**
@@ -66,7 +62,7 @@ export class Api {
     if (response.ok) return response;
     const answer = await response.json().catch(() => null); // a proxy's error is not JSON
     const message = `The server answered with status ${response.status}.`;
-    throw new ApiError(response.status, answer?.error ?? { message });
+    throw new ApiError(response.status, answer?.error?.message ?? message);
   }
 
   /**

@@ -6,6 +6,8 @@ import { Rate } from "./rates.js";
 export class Monitor extends EventTarget {
   /** @type {Stats | undefined} */
   stats;
+  /** Why the broker, though it answers, is not healthy. */
+  fault = "";
   rates = {
     received: new Rate(),
     sent: new Rate(),

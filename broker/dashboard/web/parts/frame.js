@@ -3,9 +3,11 @@ import { fill, h, refresh } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { badge, button, notice } from "./widgets.js";
 
-/** @param {import("../lib/types.js").Stats | undefined} stats @param {unknown} error */
-function healthBadge(stats, error) {
-  if (error) return badge("red", statusOf(error) === 0 ? "Offline" : "Failing");
+/** @typedef {import("../lib/monitor.js").Monitor} Monitor */
+
+/** @param {Monitor} monitor @param {unknown} error */
+function healthBadge({ stats, fault }, error) {
+  if (error || fault) return badge("red", statusOf(error) === 0 ? "Offline" : "Failing");
   if (!stats?.above_high_mark) return stats && badge("teal", "Healthy");
   return badge("amber", `${plural(stats.above_high_mark, "queue")} nearly full`);
 }
@@ -51,14 +53,15 @@ export function frame(pages, onSignOut) {
       first.focus({ preventScroll: true });
     },
     /**
-     * @param {import("../lib/types.js").Stats | undefined} stats
+     * @param {Monitor} monitor
      * @param {unknown} brokerError
      * @param {unknown} pageError
      */
-    showHealth(stats, brokerError, pageError) {
+    showHealth(monitor, brokerError, pageError) {
       const error = brokerError ?? pageError;
-      refresh(health, healthBadge(stats, brokerError));
-      refresh(alert, error ? trouble(error) : null);
+      refresh(health, healthBadge(monitor, brokerError));
+      const fault = monitor.fault && notice("red", "The broker is unhealthy:", monitor.fault);
+      refresh(alert, error ? trouble(error) : fault);
       main.classList.toggle("stale", Boolean(error));
     },
   };
