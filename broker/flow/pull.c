@@ -100,7 +100,9 @@ static void consume(struct flow *flow, struct ring *ring, uint64_t *outcome)
     if (spill_keeps_slot(flow, entry))
         flow->disk->ops->slot_changed(flow, entry, 0);
     /* An open slot could be refilled for ever. Nothing on its topic is behind it to overtake. */
-    if (entry->cell->is_open) {
+    if (entry->cell->is_open && flow->feeds) {
+        ledger_pin(flow, entry); /* a retained message may be newer, and is waiting its turn */
+    } else if (entry->cell->is_open) {
         struct ring_entry slot = *entry;
         ring_shift(ring);
         ring_append(ring, slot);

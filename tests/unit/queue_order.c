@@ -122,3 +122,19 @@ Test(queue_order, nor_does_a_change_of_priority)
     cr_assert_eq(reader_take(reader).serial, older);
     queues_free(queues);
 }
+
+Test(queue_order, nor_does_a_place_with_two_values)
+{
+    struct queues *queues = queues_new();
+    struct reader *reader = reader_new(queues);
+    reader_subscribe(reader, "t", 1, false);
+    uint32_t first = POST(queues, "t", .qos = 1);
+    POST(queues, "t", .qos = 0);
+    subscriber_remove(&reader->subscriber, BYTES("t"));
+    POST(queues, "t", .retain = true);
+    resubscribe(reader);
+    reader_set_rules(reader, (struct reader_rules){.conflate = "t"});
+    for (uint32_t serial = first; serial <= queues->last_serial; serial++)
+        cr_assert_eq(reader_take(reader).serial, serial);
+    queues_free(queues);
+}

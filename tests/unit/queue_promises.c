@@ -28,7 +28,7 @@ struct record {
 
 /* What one client has had of one topic. */
 struct view {
-    uint32_t last_live, last_retained;
+    uint32_t last_due, last_live, last_retained;
     uint32_t subscribed_after; /* the last serial before its latest subscription */
     mono_ns value_sent_at;
     uint64_t interval_ns; /* the shortest in force since then */
@@ -107,8 +107,10 @@ static void publish(struct world *world)
         client->is_due[serial] = qos >= 0 && !covers(client->rules.deny, topics[topic]) &&
                                  (is_online(client) || client->is_reliable[serial]);
         client->is_owed[serial] = client->is_due[serial] && !post.expiry_seconds;
-        if (client->is_due[serial])
-            excuse_superseded(world, client, topic);
+        if (!client->is_due[serial])
+            continue;
+        client->views[topic].last_due = serial;
+        excuse_superseded(world, client, topic);
     }
 }
 
@@ -163,7 +165,8 @@ static void change_subscription(struct world *world, struct client *client)
         if (!covers(filters[filter], topics[topic]))
             continue;
         bool is_owed = qos >= 0 && !world->records[retained].expires &&
-                       !covers(client->rules.deny, topics[topic]) && retained > view->last_live;
+                       !covers(client->rules.deny, topics[topic]) && retained > view->last_live &&
+                       (retained >= view->last_due || !is_conflated(client, topic));
         view->owed_retained = is_owed ? retained : 0;
         if (qos >= 0)
             view->subscribed_after = world->queues->last_serial;
