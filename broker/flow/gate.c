@@ -96,7 +96,9 @@ static bool gives_way(const struct flow *flow, const struct ring_entry *entry,
     if (!entry_is_fed(entry) || !is_value(entry) || !is_value(other))
         return false;
     bool is_slot = other->kind == ENTRY_SLOT;
-    const struct msg *msg = entry->msg, *rival = is_slot ? other->cell->newest : other->msg;
+    const struct msg *msg = entry->msg, *rival = other->msg;
+    if (is_slot) /* its cell may hold a newer QoS 0 value, which came while the client was away */
+        rival = other->owes_casual ? other->cell->newest : other->cell->reliable;
     bool is_rival_reliable = is_slot ? other->owes_reliable : other->grant.qos && rival->qos;
     /* Messages of one pass have the same time, which then says nothing about their order. */
     return (rival == msg || rival->arrived > msg->arrived) &&

@@ -138,3 +138,17 @@ Test(queue_order, nor_does_a_place_with_two_values)
         cr_assert_eq(reader_take(reader).serial, serial);
     queues_free(queues);
 }
+
+Test(queue_order, a_retained_message_that_was_missed_offline_arrives)
+{
+    struct queues *queues = queues_new();
+    struct reader *reader = start_interval(queues);
+    subscriber_set_online(&reader->subscriber, false);
+    POST(queues, "t", .qos = 1);
+    uint32_t newest = POST(queues, "t", .retain = true);
+    subscriber_set_online(&reader->subscriber, true);
+    resubscribe(reader);
+    cr_assert_eq(reader_take(reader).serial, 0);
+    cr_assert_eq(take_last(queues, reader), newest);
+    queues_free(queues);
+}
