@@ -1,7 +1,7 @@
 # Criterion tests. Another build.mk may add to UNIT_INPUTS, UNIT_LIBS, WIRE_INPUTS and WIRE_LIBS.
 
 TEST_DEFINES := -DPROGRAM_FOLDER='"$(abspath $(BUILD))"' -DSOURCE_FOLDER='"$(CURDIR)"'
-TEST_LIBS := -lcriterion -ljwt -lcurl -ljson-c -lssl -lcrypto -lm
+TEST_LIBS := -lcriterion -lyaml -ljwt -lcurl -ljson-c -lssl -lcrypto -lm
 SUPPORT := $(BUILD)/obj/tests/support.a
 $(SUPPORT): $(call objects,tests/support)
 

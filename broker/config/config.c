@@ -3,6 +3,15 @@
 
 #include <stdlib.h>
 
+/* A name labels its policy's totals, so if the file has a "default" the built-in one gives way. */
+static bool name_plain_apart(struct reader *reader, struct config_whole *whole)
+{
+    const char **name = &whole->config.plain.name;
+    while (*name && names_find(&whole->policies, bytes_str(*name)))
+        *name = reader_printf(reader, reader->result, "%s-unmatched", *name);
+    return *name;
+}
+
 /* Builds the config from the reader's tree, and finishes the reader. */
 static struct config *build(struct reader *reader, const struct node *root,
                             plugin_loader *load_plugin)
@@ -22,7 +31,8 @@ static struct config *build(struct reader *reader, const struct node *root,
     reader->context = &context;
     if (reader->path)
         config->path = reader_printf(reader, reader->result, "%s", reader->path);
-    bool is_read = settings_read(reader, &schema_root, root, config) && !reader->failed;
+    bool is_read = settings_read(reader, &schema_root, root, config) && !reader->failed &&
+                   name_plain_apart(reader, whole);
     reader->context = NULL;
     reader_fini(reader);
     if (is_read)

@@ -89,6 +89,13 @@ static const char *written(struct log *log, const char *path)
     return file_read(path);
 }
 
+Test(escape, marks_that_reverse_text_or_end_a_line_become_harmless)
+{
+    struct buf out = {0};
+    escape_text(&out, hex("e280ae e281a6 e280a8 e280a6"));
+    cr_assert_str_eq(scratch_copy(scratch_take(&out)), "\\u202e\\u2066\\u2028\u2026");
+}
+
 Test(log, an_event_is_one_line_whatever_a_peer_supplied)
 {
     const char *path = file_write(scratch_folder(), "log", "");

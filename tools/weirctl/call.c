@@ -9,7 +9,7 @@
 static const char *advice_for(const struct weir_error *error)
 {
     if (error->http_status)
-        return error->http_status == 401 ? "; set WEIR_USER and WEIR_PASSWORD, or WEIR_TOKEN" : "";
+        return error->http_status == 401 ? JOB_SIGN_IN_ADVICE : "";
     switch (error->status) {
     case WEIR_TLS:
         return "; --ca names the authority to trust, and --cert and --key your own certificate";

@@ -62,6 +62,8 @@ static void show_client(struct json_object *client)
     if (member_flag(client, "connected"))
         print_field("connected", "from %s to the listener %s", member_text(client, "address"),
                     member_text(client, "listener"));
+    else
+        print_field("connected", "no");
     print_field("session", "%s", member_flag(client, "persistent") ? "persistent" : "clean");
     print_field("user", "%s", member_text(client, "user"));
     print_field("role", "%s", member_text(client, "role"));

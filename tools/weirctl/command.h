@@ -7,6 +7,8 @@
 
 enum { EXIT_USAGE = 2, MAX_FLAG_GROUPS = 3 };
 
+#define JOB_SIGN_IN_ADVICE "; set WEIR_USER and WEIR_PASSWORD, or WEIR_TOKEN"
+
 /* A list of these ends in one with no name. On the command line, - may stand for _ in a name. */
 struct flag {
     const char *name;

@@ -93,6 +93,10 @@ bool talk_begin(struct talk *talk, struct job *job, const char *policy)
     if (packet.type != MQTT_CONNACK)
         return job_fail(job, EXIT_FAILURE, "%s does not speak MQTT", talk->url.data);
     struct mqtt_props props = packet.connack.props;
+    if (packet.connack.reason == MQTT_NOT_AUTHORIZED ||
+        packet.connack.reason == MQTT_BAD_CREDENTIALS)
+        return job_fail(job, EXIT_FAILURE, "cannot connect to %s: %s" JOB_SIGN_IN_ADVICE,
+                        talk->url.data, mqtt_reason_name(packet.connack.reason));
     if (mqtt_reason_is_failure(packet.connack.reason))
         return talk_refused(talk, "cannot connect to", (const char *)talk->url.data,
                             packet.connack.reason, props);
