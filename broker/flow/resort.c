@@ -40,6 +40,7 @@ struct fold {
     UT_hash_handle hh;
     struct cell *cell;
     struct msg *key; /* holds the topic's name */
+    uint8_t qos;     /* granted to its slot */
 };
 
 struct folding {
@@ -71,6 +72,7 @@ static void start_fold(struct flow *flow, struct folding *folding, struct ring_e
         HASH_ADD_KEYPTR(hh, folding->folds, entry->msg->data, entry->msg->topic_len, fold);
     if (cell && HASH_ADDED(fold)) {
         fold->cell = cell;
+        fold->qos = entry->grant.qos;
         fold->key = msg_ref(entry->msg);
         struct ring_entry slot = ledger_slot(flow, cell, entry->grant, entry->msg->arrived);
         ledger_enter(flow, &slot);
@@ -98,12 +100,16 @@ static bool survives_folding(struct flow *flow, struct ring_entry *entry, void *
         return true;
     struct fold *fold;
     HASH_FIND(hh, folding->folds, topic.data, topic.len, fold);
-    if (entry->kind == ENTRY_SLOT || entry_is_fed(entry) || !entry->msg->may_conflate) {
-        if (fold) {
-            cell_seal(fold->cell);
-            end_fold(folding, fold);
-        }
-    } else if (fold) {
+    bool is_value = entry->kind != ENTRY_SLOT && !entry_is_fed(entry) && entry->msg->may_conflate;
+    /* In a slot that was granted QoS 0, a QoS 1 message would not outlive the connection. */
+    if (fold && (!is_value || (entry->grant.qos && !fold->qos))) {
+        cell_seal(fold->cell);
+        end_fold(folding, fold);
+        fold = NULL;
+    }
+    if (!is_value)
+        return true;
+    if (fold) {
         cell_put(fold->cell, entry->msg);
         ledger_strike(flow, entry, NULL);
         flow->counters.matched--; /* settling the slot counts it again */

@@ -152,3 +152,19 @@ Test(queue_order, a_retained_message_that_was_missed_offline_arrives)
     cr_assert_eq(take_last(queues, reader), newest);
     queues_free(queues);
 }
+
+Test(queue_order, turning_conflation_on_keeps_a_message_at_its_qos)
+{
+    struct queues *queues = queues_new();
+    struct reader *reader = reader_new(queues);
+    reader_subscribe(reader, "t", 0, false);
+    POST(queues, "t", .qos = 0);
+    reader_subscribe(reader, "t", 1, false);
+    uint32_t reliable = POST(queues, "t", .qos = 1);
+    POST(queues, "t", .qos = 2);
+    reader_set_rules(reader, (struct reader_rules){.conflate = "t"});
+    subscriber_set_online(&reader->subscriber, false);
+    subscriber_set_online(&reader->subscriber, true);
+    cr_assert_eq(reader_take(reader).serial, reliable);
+    queues_free(queues);
+}
