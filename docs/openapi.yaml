@@ -247,7 +247,10 @@ paths:
           description: The store cannot write, or a commit has taken more than 5 s.
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Health"}
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Health"
+                  - $ref: "#/components/schemas/Error"
         default: {$ref: "#/components/responses/Error"}
 
   /:
@@ -505,7 +508,6 @@ components:
     Health:
       properties:
         status: {enum: [ok, store_failed, store_stalled]}
-        error: {type: object, description: As in any error. Absent while the status is `ok`.}
         store:
           properties:
             fault: {type: [string, "null"], description: Why it cannot write.}
