@@ -40,6 +40,8 @@ limits:
   max_topic_depth: 128
   max_topic_aliases: 128              # for one client, each way
   max_retained_bytes: 1GiB
+  max_table_bytes: 8GiB
+  max_sort_bytes: 256MiB
   max_offline_sessions: 1000000
   max_overrides: 10000
   max_session_expiry: unlimited
@@ -116,3 +118,12 @@ log:
 #   deny_subscribe: ["prices/internal/#"]
 #   admin: false
 #   max_connections: unlimited
+
+## Typed views of the topics below a prefix. See docs/tables.md.
+# tables:
+#   - name: orders
+#     topic: orders                     # the name, if left out
+#     columns: {status: STRING, amount: DECIMAL, placed: TIMESTAMP}
+#     partitions: 16
+#     history: {max_age: 24h, max_bytes: 1GiB}
+#     source: shop                      # leave it out unless weir-source fills the table

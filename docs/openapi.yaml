@@ -193,6 +193,190 @@ paths:
         "503": {$ref: "#/components/responses/NotDurable"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/tables:
+    get:
+      operationId: listTables
+      summary: Every table
+      responses:
+        "200":
+          description: The tables, oldest first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Tables"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/tables/{table}:
+    parameters: [$ref: "#/components/parameters/table"]
+    get:
+      operationId: showTable
+      summary: A table's definition, size, watermark and source state
+      responses:
+        "200":
+          description: The table. All that it says is on disk.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Table"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: defineTable
+      summary: Create a table, or change its definition
+      description: |
+        The body is the whole definition. 409 `table_conflict` if stored rows, retained messages,
+        another table's topics or another source stand in the way; 409 `table_in_config` for a
+        change to a table that the config file defines.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TableDefinition"}
+      responses:
+        "200":
+          description: The table, once it is on disk.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Table"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: dropTable
+      summary: Drop a table with its rows and history
+      responses:
+        "200":
+          description: The table as it was.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Table"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/tables/{table}/rows:
+    parameters: [$ref: "#/components/parameters/table"]
+    post:
+      operationId: writeRows
+      summary: Set and remove rows, all of them or none
+      description: |
+        Needs the right to publish to each row's topic, and not `admin`. A table that names a
+        `source` instead takes writes only from an admin who gives that name (else 403
+        `owned_by_source`). The body may be as large as `limits.max_packet_size`.
+      parameters:
+        - name: skip_unchanged
+          in: query
+          description: A row whose text equals the stored row's is no change, and publishes nothing.
+          schema: {type: boolean, default: false}
+        - {name: source, in: query, schema: {type: string}}
+        - name: source_version
+          in: query
+          description: |
+            The write is refused with 409 `source_conflict` unless this is the table's
+            `source_version`. A body with a `source_state` needs it, and raises the version by one.
+          schema: {type: integer}
+      requestBody:
+        content:
+          application/x-ndjson:
+            schema: {$ref: "#/components/schemas/RowLine"}
+      responses:
+        "200":
+          description: The rows, and any source state, are on disk.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Written"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/tables/{table}/scan:
+    parameters: [$ref: "#/components/parameters/table"]
+    post:
+      operationId: scanTable
+      summary: One page of the rows that match
+      description: Gives the rows whose topics the caller may subscribe to, and needs no `admin`.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Scan"}
+      responses:
+        "200":
+          description: The page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ScanPage"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/tables/{table}/changes:
+    parameters: [$ref: "#/components/parameters/table"]
+    post:
+      operationId: readChanges
+      summary: The next page of the change log
+      description: |
+        Gives the rows whose topics the caller may subscribe to, and needs no `admin`. A watermark
+        may be refused with 410 `watermark_too_old`, 409 `watermark_of_another_table`, 400
+        `watermark_in_future` or 400 `bad_watermark`.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Changes"}
+      responses:
+        "200":
+          description: The page, which is empty if `long_poll` ran out.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ChangePage"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/query:
+    post:
+      operationId: query
+      summary: Run a pull or push query, and stream its answer as JSON lines
+      description: |
+        Gives the rows whose topics the caller may subscribe to, and needs no `admin`. An error in
+        the SQL is 400 `bad_sql` or 404 `no_such_table`, with its `position`.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Query"}
+      responses:
+        "200":
+          description: The lines. A space may come before one, as a heartbeat.
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/QueryLine"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: queryEvents
+      summary: The same as Server-Sent Events
+      parameters:
+        - {name: sql, in: query, required: true, schema: {type: string}}
+        - {name: policy, in: query, description: As JSON., schema: {type: string}}
+        - {name: Last-Event-ID, in: header, schema: {type: string}}
+      responses:
+        "200":
+          description: Each event's data is one line of the answer.
+          content:
+            text/event-stream: {}
+        "204":
+          description: The query that `Last-Event-ID` comes from has ended.
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries:
+    get:
+      operationId: listQueries
+      summary: The push queries that are running
+      responses:
+        "200":
+          description: The queries, oldest first. Each is also a client with that id.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PushQueries"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/queries/{id}:
+    parameters: [$ref: "#/components/parameters/id"]
+    delete:
+      operationId: completeQuery
+      summary: End a push query's answer as complete
+      responses:
+        "200":
+          description: The query as it was.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PushQuery"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/backup:
     get:
       operationId: backup
@@ -287,6 +471,7 @@ components:
 
   parameters:
     id: {name: id, in: path, required: true, schema: {type: string}}
+    table: {name: table, in: path, required: true, schema: {type: string}}
     offset: {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
 
@@ -316,6 +501,7 @@ components:
           properties:
             code: {type: string, examples: [bad_request, not_found, bad_policy]}
             message: {type: string}
+            position: {type: integer, description: "Of an error in SQL, in characters from 1."}
 
     Throttle:
       description: As in the config file. Sizes and durations are text with a unit, such as `20KiB`.
@@ -514,3 +700,129 @@ components:
             waiting_ms: {type: integer, description: How long the current commit has taken.}
             file_bytes: {type: integer}
             backlog_bytes: {type: integer, description: Each message is counted once.}
+
+    TableDefinition:
+      properties:
+        name: {type: string}
+        topic: {type: string, description: "The prefix of its rows' topics; by default, its name."}
+        columns:
+          type: object
+          additionalProperties: {enum: [BOOLEAN, BIGINT, DOUBLE, DECIMAL, STRING, TIMESTAMP, JSON]}
+        partitions: {type: integer, minimum: 1, maximum: 4096, default: 16}
+        history:
+          properties:
+            max_age: {type: string, default: 24h}
+            max_bytes: {type: [string, integer], default: 1GiB}
+        source:
+          type: [string, "null"]
+          description: The source that owns it. Adding or removing one clears `source_state`.
+    Table:
+      allOf:
+        - $ref: "#/components/schemas/TableDefinition"
+        - properties:
+            in_config: {type: boolean}
+            rows: {type: integer}
+            row_bytes: {type: integer}
+            changes: {type: integer, description: How many there have ever been.}
+            watermark: {type: string}
+            oldest_watermark: {type: string, description: The earliest that `changes` accepts.}
+            source_version: {type: integer, description: 0 in a new table.}
+            source_state: {description: "What its source last stored, or null."}
+    Tables:
+      properties:
+        tables: {type: array, items: {$ref: "#/components/schemas/Table"}}
+    RowLine:
+      oneOf:
+        - required: [key, row]
+          properties:
+            key: {type: string, description: "The end of a topic: not empty, and no + or #."}
+            row: {type: [object, "null"], description: Null removes the row.}
+        - required: [source_state]
+          properties:
+            source_state:
+              description: Any JSON of up to 64KiB, committed with the rows. At most one such line.
+    Written:
+      properties:
+        watermark: {type: string}
+        changed: {type: integer, description: Lines that set or removed a row.}
+        source_version: {type: integer, description: For a table that a source owns.}
+    Selection:
+      properties:
+        where: {type: string}
+        columns:
+          type: array
+          items: {type: string}
+          description: By default the whole payload, declared or not.
+    Scan:
+      allOf:
+        - $ref: "#/components/schemas/Selection"
+        - properties:
+            partitions: {type: array, items: {type: integer}}
+            fetch_size: {type: [integer, string], default: 1000}
+            cursor: {type: [string, "null"]}
+            executor: {enum: [caller_runs, parallel], default: caller_runs}
+    ScanPage:
+      properties:
+        rows:
+          type: array
+          items:
+            properties:
+              key: {type: string}
+              row: {type: object}
+        cursor: {type: [string, "null"]}
+        watermark: {type: string, description: Of the start of the scan's first page.}
+    Changes:
+      allOf:
+        - $ref: "#/components/schemas/Selection"
+        - properties:
+            watermark: {type: string}
+            since: {type: string, format: date-time}
+            event_types: {type: array, items: {enum: [created, updated, removed]}}
+            page_size: {type: [integer, string], default: 1000}
+            long_poll: {type: string, default: 10s}
+    ChangePage:
+      properties:
+        events:
+          type: array
+          items:
+            properties:
+              type: {enum: [created, updated, removed]}
+              key: {type: string}
+              entry: {type: [object, "null"]}
+              old_entry: {type: [object, "null"]}
+              watermark: {type: string}
+        watermark: {type: string}
+    Query:
+      required: [sql]
+      properties:
+        sql: {type: string}
+        policy:
+          properties:
+            throttle: {$ref: "#/components/schemas/Throttle"}
+            conflate:
+              oneOf: [type: boolean, $ref: "#/components/schemas/Conflate"]
+    QueryLine:
+      description: Each line has the keys of one kind; docs/queries.md gives their order.
+      properties:
+        query_id: {type: [string, "null"]}
+        column_names: {type: array, items: {type: string}}
+        column_types: {type: array, items: {type: string}}
+        key: {type: [string, "null"]}
+        row: {type: [array, "null"]}
+        reset: {const: true}
+        snapshot_end: {const: true}
+        dropped: {type: integer}
+        complete: {const: true}
+        error: {type: object}
+    PushQuery:
+      properties:
+        id: {type: string}
+        sql: {type: string}
+        table: {type: string}
+        user: {type: [string, "null"]}
+        in_snapshot: {type: boolean}
+        sent: {type: integer}
+        age_ms: {type: integer}
+    PushQueries:
+      properties:
+        queries: {type: array, items: {$ref: "#/components/schemas/PushQuery"}}

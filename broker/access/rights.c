@@ -86,6 +86,20 @@ static size_t expand(const struct rights *rights, const char *pattern, struct bu
     return misfit;
 }
 
+bool rights_grant_some_of(const struct rights *rights, struct bytes filter)
+{
+    const struct strings *patterns = &rights->role->subscribe;
+    struct buf granted = {0};
+    bool is_found = rights->role == &role_with_all_rights;
+    for (size_t i = 0; !is_found && i < patterns->count; i++) {
+        buf_clear(&granted);
+        is_found = expand(rights, patterns->items[i], &granted) == SIZE_MAX && !granted.failed &&
+                   topic_overlaps(buf_bytes(&granted), filter);
+    }
+    buf_fini(&granted);
+    return is_found;
+}
+
 static void append_denied(const struct rights *rights, const char *pattern, struct buf *filters)
 {
     size_t start = filters->len, cut = expand(rights, pattern, filters);

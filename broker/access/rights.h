@@ -19,5 +19,7 @@ struct rights {
 bool rights_may_publish(const struct rights *rights, struct bytes topic);
 /* Whether `subscribe` covers the whole of `filter`, and `deny_subscribe` does not. */
 bool rights_may_subscribe(const struct rights *rights, struct bytes filter);
+/* Whether `subscribe` covers any topic that `filter` matches. */
+bool rights_grant_some_of(const struct rights *rights, struct bytes filter);
 /* Appends the `deny_subscribe` filters as they apply to this client, each ending in NUL. */
 void rights_list_denied(const struct rights *rights, struct buf *filters);

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "broker/api/survey.h"
-#include "broker/http/http.h"
+#include "broker/query/query.h"
 
 enum reload { RELOAD_DONE, RELOAD_BAD_CONFIG, RELOAD_NEEDS_RESTART };
 
 /* The context of every route. */
 struct api {
     struct hub *hub;
+    struct tables *tables;
+    struct queries queries;
     struct surveyor surveyor;
     bool is_backing_up;
     enum reload (*reload)(struct api *api, struct buf *error);

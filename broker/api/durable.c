@@ -5,7 +5,8 @@
 struct pending {
     struct store_waiter waiter;
     struct http_request *request;
-    void (*answer)(struct http_request *request);
+    void (*answer)(struct http_request *request); /* or NULL, to send `body` */
+    struct buf body;
 };
 
 bool durable_is_possible(struct http_request *request)
@@ -20,6 +21,7 @@ static void cancel(void *owner)
 {
     struct pending *pending = owner;
     list_remove(&pending->waiter.link);
+    buf_fini(&pending->body);
     free(pending);
 }
 
@@ -29,24 +31,37 @@ static void on_disk(struct store_waiter *waiter, const char *fault)
     if (fault)
         http_respond_error(pending->request, 503, "not_durable",
                            "it took effect, but a restart may undo it: %s", fault);
-    else
+    else if (pending->answer)
         pending->answer(pending->request);
-    free(pending);
+    else
+        reply_send(pending->request, &pending->body);
+    cancel(pending);
+}
+
+static void await_disk(struct pending wanted)
+{
+    struct pending *pending = malloc(sizeof *pending);
+    if (!pending) {
+        buf_fini(&wanted.body);
+        reply_no_memory(wanted.request);
+        return;
+    }
+    *pending = wanted;
+    pending->waiter.done = on_disk;
+    store_wait(api_hub(wanted.request)->keeper.store, &pending->waiter);
+    http_defer(wanted.request, cancel, pending);
 }
 
 void durable_answer(struct http_request *request, void (*answer)(struct http_request *request))
 {
-    struct store *store = api_hub(request)->keeper.store;
-    if (!store) {
+    if (api_hub(request)->keeper.store)
+        await_disk((struct pending){.request = request, .answer = answer});
+    else
         answer(request);
-        return;
-    }
-    struct pending *pending = malloc(sizeof *pending);
-    if (!pending) {
-        reply_no_memory(request);
-        return;
-    }
-    *pending = (struct pending){{.done = on_disk}, request, answer};
-    store_wait(store, &pending->waiter);
-    http_defer(request, cancel, pending);
+}
+
+void durable_send(struct http_request *request, struct buf *out)
+{
+    await_disk((struct pending){.request = request, .body = *out});
+    *out = (struct buf){0};
 }

@@ -7,3 +7,5 @@
 bool durable_is_possible(struct http_request *request);
 /* After it: calls `answer` once all that is written so far is on disk, or answers 503. */
 void durable_answer(struct http_request *request, void (*answer)(struct http_request *request));
+/* reply_send(), once everything written so far is on disk. */
+void durable_send(struct http_request *request, struct buf *out);

@@ -50,7 +50,7 @@ static const struct setting query_rows[] = {
 static const struct settings_table query_table =
     SETTINGS_TABLE(struct listing_query, query_rows, NULL);
 
-struct row {
+struct listed {
     struct rank rank;
     struct buf json;
 };
@@ -64,7 +64,7 @@ struct listing {
     uint64_t total;
     struct chore measurer;
     size_t row_count;
-    struct row rows[];
+    struct listed rows[];
 };
 
 static void listing_free(void *owner)
@@ -130,7 +130,7 @@ static void visit(struct survey *survey, struct session *session)
 static void answer(struct listing *listing)
 {
     /* Again, since the figures have moved on: the page is in the order of what it shows. */
-    qsort_r(listing->rows, listing->row_count, sizeof(struct row), ranking_compare,
+    qsort_r(listing->rows, listing->row_count, sizeof(struct listed), ranking_compare,
             &listing->ranking);
     struct buf out = {.failed = listing->ranking.heap.failed};
     reply_open(&out, NULL, '{');
@@ -156,7 +156,7 @@ static size_t measure_row(struct listing *listing, struct rank rank)
         listing->total--;
         return 0;
     }
-    struct row *row = &listing->rows[listing->row_count++];
+    struct listed *row = &listing->rows[listing->row_count++];
     row->rank =
         (struct rank){key_of(listing, session, describe_client(&row->json, session)), rank.id};
     return COST_OF_WRITING + survey_cost(session);
@@ -185,7 +185,7 @@ void listing_get(struct http_request *request)
     struct listing_query query = {0};
     if (!query_read(request, &query_table, &query))
         return;
-    struct listing *listing = calloc(1, sizeof *listing + query.limit * sizeof(struct row));
+    struct listing *listing = calloc(1, sizeof *listing + query.limit * sizeof(struct listed));
     if (!listing) {
         reply_no_memory(request);
         return;

@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "broker/config/policy.h"
+#include "broker/config/table.h"
 #include "throttle/throttlers.h"
 
 #include <sys/socket.h>
@@ -41,6 +42,8 @@ struct limits {
     uint64_t max_topic_depth;        /* 128; at most 1024 */
     uint64_t max_topic_aliases;      /* for one client, each way; 128; at most 65535 */
     uint64_t max_retained_bytes;     /* 1GiB */
+    uint64_t max_table_bytes;        /* 8GiB */
+    uint64_t max_sort_bytes;         /* for one query; 256MiB */
     uint64_t max_offline_sessions;   /* 1000000 */
     uint64_t max_overrides;          /* 10000 */
     uint64_t max_session_expiry;     /* ns; unlimited */
@@ -92,6 +95,8 @@ struct config {
     const struct tokens_config *tokens; /* NULL if not set */
     const struct role *anonymous;       /* NULL if not set */
     bool has_access_rules;              /* any of roles, users, tokens, anonymous or client_ca */
+    const struct table_config *tables;
+    size_t table_count;
     struct strings plugins;
     struct throttlers throttlers; /* the built-in ones, then those of `plugins` */
 };

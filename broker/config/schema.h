@@ -18,6 +18,7 @@ struct config_whole {
     struct names listeners, roles, users, policies;
     plugin_loader *load_plugin; /* NULL loads none */
     uint64_t clock_offset;
+    size_t tables_read;
 };
 
 static inline const struct config_whole *config_whole_of(const struct config *config)
@@ -38,7 +39,7 @@ static inline struct config_whole *schema_whole(const struct reader *reader)
 }
 
 extern const struct settings_table schema_root, schema_listener, schema_role, schema_anonymous,
-    schema_user, schema_tokens, schema_policy, schema_conflate_rule, schema_queue;
+    schema_user, schema_tokens, schema_policy, schema_conflate_rule, schema_queue, schema_table;
 
 /* A list of topic filters; `item` is one of the two below. */
 extern const struct setting_type schema_filters;

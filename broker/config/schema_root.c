@@ -33,6 +33,10 @@ static const struct setting limits_rows[] = {
      .doc = "Most topic aliases for one client, each way."},
     {OPEN_LIMIT(max_retained_bytes), .unit = UNIT_SIZE, .initial = "1GiB",
      .doc = "Memory for all retained messages."},
+    {OPEN_LIMIT(max_table_bytes), .unit = UNIT_SIZE, .initial = "8GiB",
+     .doc = "Memory for the rows of all tables."},
+    {OPEN_LIMIT(max_sort_bytes), .unit = UNIT_SIZE, .initial = "256MiB",
+     .doc = "Memory for the rows that one ORDER BY has to hold."},
     {OPEN_LIMIT(max_offline_sessions), .initial = "1000000",
      .doc = "Most sessions kept for clients that are not connected."},
     {OPEN_LIMIT(max_overrides), .initial = "10000", .doc = "Most client ids with an override."},
@@ -107,6 +111,8 @@ static const struct setting root_rows[] = {
      .doc = "Where the broker accepts connections."},
     {ROOT(policies, setting_list), LIST_OF(schema_policy), .may_be_blank = true,
      .doc = "How clients' queues are run; the first policy that matches wins."},
+    {ROOT(tables, setting_list), LIST_OF(schema_table), .may_be_blank = true,
+     .doc = "Typed views of topics, which can be scanned and queried."},
 };
 
 static bool finish_root(struct reader *reader, const struct node *node, void *object)

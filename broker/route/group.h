@@ -41,8 +41,9 @@ struct share {
 struct subscription {
     const void *key; /* the share, or else the filter's node */
     struct group *group;
-    struct replay *replay; /* its retained messages, while some have yet to be sent */
-    uint32_t index;        /* in group->members */
+    struct replay *replay;     /* its retained messages, while some have yet to be sent */
+    struct feed *annex_replay; /* and those in the annex */
+    uint32_t index;            /* in group->members */
 };
 
 static inline const void *group_key(const struct group *group)

@@ -166,11 +166,9 @@ static bool has_passed(const struct replay *replay, struct tree_node *node, size
     return retained_node_of(node)->born < retained_node_of(at)->born;
 }
 
-static void send_early(const struct replay *replay, struct msg *msg, const struct msg *live,
-                       const struct flow *origin)
+void replay_send_early(struct flow *flow, struct grant grant, struct msg *msg,
+                       const struct msg *live, const struct flow *origin)
 {
-    struct flow *flow = replay->flow;
-    struct grant grant = replay->feed.grant;
     struct treatment treatment = rules_treat(flow->rules, msg_topic(msg));
     bool is_kept = flow_is_online(flow) || flow_stores(flow, msg, grant);
     if (treatment.is_denied || !is_kept)
@@ -200,7 +198,7 @@ void replay_make_way(struct retained *retained, const struct msg *live, const st
              replay = replay == oldest ? NULL : replay->prev)
             if (topic_covers(replay->filter, msg_topic(live)) &&
                 !has_passed(replay, &node->node, depth))
-                send_early(replay, node->msg, live, origin);
+                replay_send_early(replay->flow, replay->feed.grant, node->msg, live, origin);
     }
     node->published = retained->last_replay;
 }

@@ -16,3 +16,6 @@ void replay_stop(struct replay *replay);
  * message now, as it must not follow a newer one.
  */
 void replay_make_way(struct retained *retained, const struct msg *live, const struct flow *origin);
+/* That step for one replay: queues `msg`, unless `live` is about to supersede it. */
+void replay_send_early(struct flow *flow, struct grant grant, struct msg *msg,
+                       const struct msg *live, const struct flow *origin);

@@ -57,13 +57,18 @@ bool retained_has_room(const struct retained *retained, const struct msg *msg, u
     return node && node->msg && used + needed - msg_memory(node->msg) <= max_u64(max_bytes, used);
 }
 
+void retained_remove(struct retained *retained, struct bytes topic)
+{
+    struct retained_node *node = retained_node_of(tree_find(&retained->tree, topic));
+    if (node && node->msg)
+        discard(retained, node);
+}
+
 bool retained_keep(struct retained *retained, struct msg *msg)
 {
     if (msg->payload_len)
         return retained_set(retained, msg) != NULL;
-    struct retained_node *node = retained_node_of(tree_find(&retained->tree, msg_topic(msg)));
-    if (node && node->msg)
-        discard(retained, node);
+    retained_remove(retained, msg_topic(msg));
     return true;
 }
 

@@ -33,7 +33,8 @@ void retained_fini(struct retained *retained);
 bool retained_has_room(const struct retained *retained, const struct msg *msg, uint64_t max_bytes);
 /* Replaces the topic's message, or with an empty payload removes it. False if memory runs out. */
 bool retained_keep(struct retained *retained, struct msg *msg);
-/* The same for a message with a payload. Returns its node, or NULL. */
+void retained_remove(struct retained *retained, struct bytes topic);
+/* retained_keep() for a message with a payload. Returns its node, or NULL. */
 struct retained_node *retained_set(struct retained *retained, struct msg *msg);
 
 static inline size_t retained_memory(const struct retained *retained)

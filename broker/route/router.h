@@ -20,10 +20,22 @@ struct subscriber {
     uint32_t merge_index; /* during a publish: 1 + its place in router.merged, or 0 */
 };
 
+/* Topics whose retained messages are kept elsewhere: the rows of tables. */
+struct annex {
+    /* Returns false if the topic is not its own. Otherwise it keeps and routes the message, or
+     * refuses it, and gives an MQTT reason code and the same in words. */
+    bool (*publish)(struct annex *annex, struct msg *msg, struct subscriber *origin,
+                    uint8_t *reason, const char **why);
+    /* As replay_start(). */
+    bool (*replay)(struct annex *annex, struct flow *flow, struct bytes filter, struct grant grant,
+                   struct feed **handle);
+};
+
 struct router {
     struct flows flows;
     struct tree filters;
     struct retained retained;
+    struct annex *annex; /* NULL while there is no table */
 
     struct topic *topics;   /* a cache, by name */
     struct list topic_ages; /* the same, oldest first */

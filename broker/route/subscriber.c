@@ -67,9 +67,16 @@ enum subscribed subscriber_add(struct subscriber *subscriber, struct bytes filte
     return existing ? SUBSCRIBED_AGAIN : SUBSCRIBED_NEW;
 }
 
-static void destroy(struct subscriber *subscriber, struct subscription *subscription)
+static void stop_replays(struct subscriber *subscriber, struct subscription *subscription)
 {
     replay_stop(subscription->replay);
+    if (subscription->annex_replay)
+        flow_remove_feed(&subscriber->flow, subscription->annex_replay);
+}
+
+static void destroy(struct subscriber *subscriber, struct subscription *subscription)
+{
+    stop_replays(subscriber, subscription);
     tdelete(subscription, &subscriber->subscriptions, subscription_compare);
     group_leave(router_of(subscriber), subscription->group, subscription->index);
     subscriber->subscription_count--;
@@ -91,9 +98,12 @@ bool subscriber_remove(struct subscriber *subscriber, struct bytes filter)
 void subscriber_send_retained(struct subscriber *subscriber, struct bytes filter)
 {
     struct subscription *subscription = find(subscriber, filter);
-    replay_stop(subscription->replay);
-    if (!replay_start(&router_of(subscriber)->retained, &subscriber->flow, filter,
-                      member_of(subscription)->grant, &subscription->replay))
+    stop_replays(subscriber, subscription);
+    struct router *router = router_of(subscriber);
+    struct grant grant = member_of(subscription)->grant;
+    if (!replay_start(&router->retained, &subscriber->flow, filter, grant, &subscription->replay) ||
+        (router->annex && !router->annex->replay(router->annex, &subscriber->flow, filter, grant,
+                                                 &subscription->annex_replay)))
         flow_cut(&subscriber->flow, FLOW_OUT_OF_MEMORY);
 }
 
@@ -192,7 +202,7 @@ bool subscriber_find(const struct subscriber *subscriber, struct bytes filter,
     if (!subscription)
         return false;
     *options = options_of(member_of(subscription));
-    options->owes_retained = subscription->replay != NULL;
+    options->owes_retained = subscription->replay || subscription->annex_replay;
     return true;
 }
 

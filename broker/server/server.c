@@ -5,6 +5,7 @@
 #include "broker/net/tls.h"
 #include "broker/server/setup.h"
 #include "broker/session/restore.h"
+#include "broker/table/define.h"
 
 #include <sys/resource.h>
 
@@ -60,11 +61,16 @@ static enum reload reload(struct server *server, struct setup *setup, struct buf
         return RELOAD_BAD_CONFIG;
     if (setup_needs_restart(server->config, setup->config, error))
         return RELOAD_NEEDS_RESTART;
+    struct plan *plan;
+    if (!define_plan_all(&plan, &server->tables, setup->config, error))
+        return RELOAD_BAD_CONFIG;
     struct tally *tallies = hub_prepare(setup->config);
     if (!tallies) {
+        define_give_up(plan);
         buf_printf(error, "out of memory");
         return RELOAD_BAD_CONFIG;
     }
+    define_carry_out(plan);
     put_in_force(server, setup);
     hub_reconfigure(&server->hub, server->config, tallies);
     http_server_review(server->http);
@@ -163,7 +169,9 @@ static enum reload reload_for_api(struct api *api, struct buf *error)
 static bool start_http(struct server *server)
 {
     static const char *const subprotocols[] = {"mqtt", NULL};
-    server->api = (struct api){.hub = &server->hub, .reload = reload_for_api};
+    server->api =
+        (struct api){.hub = &server->hub, .tables = &server->tables, .reload = reload_for_api};
+    queries_init(&server->api.queries);
     surveyor_init(&server->api.surveyor, &server->hub);
     const struct http_service service = {
         .routes = api_routes,
@@ -187,6 +195,20 @@ static bool assemble(struct server *server, struct setup *setup)
     return server->has_hub && start_http(server);
 }
 
+/* Sessions may be owed rows, and a new table takes over retained messages: hence this order. */
+static bool restore(struct server *server, struct buf *error)
+{
+    struct plan *plan;
+    if (!tables_open(&server->tables, &server->hub, server->store, error) ||
+        !restore_hub(&server->hub, server->store, server->listeners, error) ||
+        !define_plan_all(&plan, &server->tables, server->config, error))
+        return false;
+    define_carry_out(plan);
+    if (plan) /* no watermark may name a table that a crash could undo */
+        store_flush(server->store);
+    return true;
+}
+
 bool server_init(struct server *server, const char *path, struct buf *error)
 {
     *server = (struct server){.log.file = stderr};
@@ -199,7 +221,7 @@ bool server_init(struct server *server, const char *path, struct buf *error)
     if (!is_assembled)
         return false;
     server->store = store_open(&server->loop, server->config->data_dir, error);
-    if (!server->store || !restore_hub(&server->hub, server->store, server->listeners, error))
+    if (!server->store || !restore(server, error))
         return false;
     watch_signals(server);
     return open_listeners(server, error);
@@ -220,6 +242,7 @@ void server_fini(struct server *server)
     http_server_free(server->http);
     if (server->has_hub)
         hub_fini(&server->hub);
+    tables_fini(&server->tables);
     if (server->store)
         store_close(server->store);
     for (size_t i = 0; server->config && i < server->config->listener_count; i++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/api/api.h"
+#include "broker/table/tables.h"
 
 struct server {
     struct log log;
@@ -10,6 +11,7 @@ struct server {
     struct access *access;
     struct store *store;
     struct hub hub;
+    struct tables tables;
     struct api api;
     struct http_server *http;
     struct listener *listeners; /* one for each in the config, in its order */

@@ -162,6 +162,10 @@ uint32_t hub_cap_expiry(const struct hub *hub, uint32_t seconds)
 static uint8_t route(struct hub *hub, struct msg *msg, struct subscriber *origin, const char **why)
 {
     struct retained *retained = &hub->router.retained;
+    struct annex *annex = hub->router.annex;
+    uint8_t reason;
+    if (annex && annex->publish(annex, msg, origin, &reason, why))
+        return reason;
     if (msg->retain && !retained_has_room(retained, msg, hub->config->limits.max_retained_bytes)) {
         *why = "retained messages are at limits.max_retained_bytes";
         return MQTT_QUOTA_EXCEEDED;

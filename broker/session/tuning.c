@@ -39,7 +39,11 @@ struct terms tuning_terms(const struct session *session)
 
 bool tuning_has_interval_on(const struct session *session, struct bytes filter)
 {
-    const struct conflate_rules *rules = tuning_terms(session).conflate;
+    return tuning_rules_have_interval_on(tuning_terms(session).conflate, filter);
+}
+
+bool tuning_rules_have_interval_on(const struct conflate_rules *rules, struct bytes filter)
+{
     for (size_t i = 0; i < rules->count; i++)
         if (rules->items[i].interval_ns &&
             topic_overlaps(bytes_str(rules->items[i].filter), filter))

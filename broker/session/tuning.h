@@ -35,6 +35,7 @@ bool tuning_set_override(struct hub *hub, struct bytes id, struct policy_patch *
 
 /* Whether the operator has set an interval on any topic that `filter` matches. */
 bool tuning_has_interval_on(const struct session *session, struct bytes filter);
+bool tuning_rules_have_interval_on(const struct conflate_rules *rules, struct bytes filter);
 /* From now on the session's counters add to this tally; NULL for none. */
 void tuning_move_to_tally(struct session *session, struct tally *tally);
 void tuning_free_overrides(struct hub *hub);

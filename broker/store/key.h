@@ -18,6 +18,11 @@ enum space {
     SPACE_BACKLOG = 9,
     SPACE_MESSAGES = 10,
     SPACE_LARGE_MESSAGES = 11,
+
+    SPACE_TABLES = 32,
+    SPACE_SOURCES = 33,
+    SPACE_CHANGES = 34,
+    SPACE_ROWS = 35,
 };
 
 /* Numbers that a space does not use are 0. */

@@ -198,6 +198,16 @@ bool predicate_sift(const struct predicate *predicate, const struct block *block
     return sieve->matcher.steps_left >= 0 && !sieve->left.failed && !sieve->right.failed;
 }
 
+void predicate_prefetch(const struct predicate *predicate, const struct block *block)
+{
+    enum { CACHE_LINE = 64 };
+    __builtin_prefetch(block);
+    while (predicate && predicate->first)
+        predicate = predicate->first;
+    for (size_t at = 0; predicate && at < offsetof(struct vector, starts); at += CACHE_LINE)
+        __builtin_prefetch((const char *)&block->vectors[predicate->subject.vector] + at);
+}
+
 void sieve_fini(struct sieve *sieve)
 {
     matcher_fini(&sieve->matcher);

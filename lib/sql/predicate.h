@@ -64,4 +64,6 @@ void predicate_plan(struct predicate *condition);
  */
 bool predicate_sift(const struct predicate *predicate, const struct block *block, struct mask *rows,
                     struct sieve *sieve);
+/* Starts to fetch what predicate_sift() will read first. */
+void predicate_prefetch(const struct predicate *predicate, const struct block *block);
 void sieve_fini(struct sieve *sieve);

@@ -1,0 +1,1 @@
+BROKER_LIBS += -lpcre2-8

@@ -1,0 +1,148 @@
+#include "broker/table/scan.h"
+
+#include "broker/table/tables.h"
+
+#include <stdatomic.h>
+
+enum {
+    MOST_BLOCKS = 2048,
+    MOST_ROWS = 4096, /* found in one sweep, as visiting them takes time too */
+    LONGEST_STRIDE = 16,
+};
+
+/* A thread takes more blocks at a time while that many are this quick. */
+#define QUICK_STRIDE (10 * MICROSECOND)
+
+struct finding {
+    const struct block *block;
+    row_place place; /* of its first slot */
+    struct mask rows;
+};
+
+/* Blocks to be sifted, from the front, until there is no time or enough is found. */
+struct sweep {
+    const struct predicate *where;
+    mono_ns deadline;
+    size_t wanted, count;
+    struct finding *findings;
+    _Alignas(64) atomic_size_t taken; /* whoever takes a block finishes it */
+    atomic_size_t found;
+    atomic_bool is_too_costly;
+};
+
+static size_t sift_blocks(struct sweep *sweep, size_t first, size_t end, struct sieve *sieve)
+{
+    size_t found = 0;
+    for (struct finding *at = &sweep->findings[first]; at < sweep->findings + end; at++) {
+        if (at + 1 < sweep->findings + sweep->count)
+            predicate_prefetch(sweep->where, at[1].block);
+        at->rows = at->block->live;
+        if (!predicate_sift(sweep->where, at->block, &at->rows, sieve))
+            sweep->is_too_costly = true;
+        found += mask_count(&at->rows);
+    }
+    return found;
+}
+
+static void sift_sweep(void *job, struct sieve *sieve)
+{
+    struct sweep *sweep = job;
+    mono_ns now = clock_now();
+    size_t stride = 1, first;
+    while ((first = atomic_fetch_add(&sweep->taken, stride)) < sweep->count) {
+        size_t found = sift_blocks(sweep, first, min_u64(first + stride, sweep->count), sieve);
+        mono_ns before = now;
+        now = clock_now();
+        if ((sweep->found += found) >= sweep->wanted || now >= sweep->deadline ||
+            sweep->is_too_costly)
+            return;
+        stride = now - before < QUICK_STRIDE ? min_u64(2 * stride, LONGEST_STRIDE) : 1;
+    }
+}
+
+static void run_here(struct tables *tables, struct sweep *sweep)
+{
+    sift_sweep(sweep, &tables->sieve);
+}
+
+static void run_with_crew(struct tables *tables, struct sweep *sweep)
+{
+    crew_run(&tables->crew, sift_sweep, sweep, &tables->sieve);
+}
+
+const char *const executor_names[] = {"caller_runs", "parallel", NULL};
+
+static void (*const executors[])(struct tables *tables, struct sweep *sweep) = {
+    [EXECUTOR_CALLER_RUNS] = run_here,
+    [EXECUTOR_PARALLEL] = run_with_crew,
+};
+
+static size_t list_blocks(const struct scan *scan, const struct rows *rows, size_t most,
+                          struct finding *findings)
+{
+    size_t count = 0;
+    row_place place = scan->place - place_in_block(scan->place);
+    for (const struct shelf *shelf; count < most && (shelf = rows_seek(rows, &place));) {
+        if (scan->partitions && !scan->partitions[place_partition(place)]) {
+            place = place_of(place_partition(place) + 1, 0);
+            continue;
+        }
+        if (shelf->count) {
+            findings[count].block = shelf->block;
+            findings[count++].place = place;
+        }
+        place += BLOCK_ROWS;
+    }
+    return count;
+}
+
+static void prefetch_rows(const struct finding *finding)
+{
+    EACH_SLOT (slot, &finding->rows) {
+        __builtin_prefetch(finding->block->rows[slot]);
+        __builtin_prefetch((const char *)finding->block->rows[slot] + 64);
+    }
+}
+
+static bool visit_findings(struct scan *scan, const struct reach *reach, const struct sweep *sweep,
+                           scan_visitor *visit, void *context)
+{
+    enum { AHEAD = 4 };
+    size_t count = min_u64(sweep->taken, sweep->count);
+    for (const struct finding *at = sweep->findings; at < sweep->findings + count; at++) {
+        if (at + AHEAD < sweep->findings + count && sweep->found < count * AHEAD)
+            prefetch_rows(at + AHEAD);
+        EACH_SLOT (slot, &at->rows)
+            if (at->place + slot >= scan->place && reach_has(reach, at->block->rows[slot]) &&
+                !visit(context, at->block, at->place + slot)) {
+                scan->place = at->place + slot;
+                return false;
+            }
+        scan->place = at->place + BLOCK_ROWS;
+    }
+    return true;
+}
+
+enum scan_outcome scan_run(struct scan *scan, const struct reach *reach, mono_ns deadline,
+                           size_t wanted, scan_visitor *visit, void *context)
+{
+    struct finding findings[MOST_BLOCKS];
+    /* Listing blocks takes time too, so a small page starts with few. */
+    size_t most = min_u64(max_u64(wanted, 1), MOST_BLOCKS);
+    do {
+        struct sweep sweep = {.where = scan->where,
+                              .deadline = deadline,
+                              .wanted = min_u64(wanted, MOST_ROWS),
+                              .count = list_blocks(scan, &reach->table->rows, most, findings),
+                              .findings = findings};
+        if (!sweep.count)
+            return SCAN_ENDED;
+        executors[scan->executor](reach->table->tables, &sweep);
+        if (sweep.is_too_costly)
+            return SCAN_TOO_COSTLY;
+        if (!visit_findings(scan, reach, &sweep, visit, context))
+            return SCAN_STOPPED;
+        most = min_u64(4 * most, MOST_BLOCKS);
+    } while (clock_now() < deadline);
+    return SCAN_OUT_OF_TIME;
+}
