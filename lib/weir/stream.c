@@ -57,7 +57,8 @@ static bool take_line(struct stream *stream, struct bytes *line)
             return false;
         buf_swap(lines, received);
         buf_clear(received);
-        buf_append(received, bytes_skip(buf_bytes(lines), whole_len));
+        if (whole_len < lines->len)
+            buf_append(received, bytes_skip(buf_bytes(lines), whole_len));
         lines->len = whole_len;
         stream->taken_bytes = 0;
     }
