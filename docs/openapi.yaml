@@ -502,6 +502,7 @@ components:
             code: {type: string, examples: [bad_request, not_found, bad_policy]}
             message: {type: string}
             position: {type: integer, description: "Of an error in SQL, in characters from 1."}
+            line: {type: integer, description: "Of the row for which a write was refused, from 1."}
 
     Throttle:
       description: As in the config file. Sizes and durations are text with a unit, such as `20KiB`.

@@ -49,8 +49,17 @@ static bool refuse(struct upsert *upsert, int status, const char *code, struct b
     size_t number = 1;
     for (const uint8_t *at = upsert->request->body.data; at < upsert->at; at++)
         number += *at == '\n';
-    http_respond_error(upsert->request, status, code, "line %zu: %.*s; nothing was written", number,
-                       BYTES_ARG(why));
+    struct buf message = {0}, out = {0};
+    buf_printf(&message, "line %zu: %.*s; nothing was written", number, BYTES_ARG(why));
+    reply_open(&out, NULL, '{');
+    reply_open(&out, "error", '{');
+    reply_text(&out, "code", code);
+    reply_bytes(&out, "message", buf_bytes(&message));
+    reply_number(&out, "line", number);
+    buf_append(&out, BYTES("}}\n"));
+    out.failed |= message.failed;
+    buf_fini(&message);
+    http_respond(upsert->request, status, HTTP_JSON, &out);
     return false;
 }
 
