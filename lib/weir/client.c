@@ -113,7 +113,7 @@ enum weir_status client_finish(struct weir_client *client, struct weir_value *an
     for (struct bytes name; jtext_step(&walk, &name);)
         json_take(&walk);
     if (!jtext_is_whole(&walk))
-        return error_bad_answer(error);
+        return error_broken_answer(error, text);
     if (answer)
         *answer = json_value(bytes_of(inside - 1, (size_t)(walk.at - inside) + 1));
     return WEIR_OK;

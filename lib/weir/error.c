@@ -33,6 +33,13 @@ enum weir_status error_bad_answer(struct weir_error *error)
     return error_set(error, WEIR_BAD_ANSWER, "the answer is not one that Weir would give");
 }
 
+enum weir_status error_broken_answer(struct weir_error *error, struct bytes text)
+{
+    return text.len && *text.data != '{'
+               ? error_bad_answer(error)
+               : error_set(error, WEIR_UNREACHABLE, "the answer was cut short");
+}
+
 enum weir_status error_from_broker(struct weir_error *error, int http_status,
                                    struct weir_value object)
 {

@@ -83,7 +83,9 @@ enum weir_status pager_receive(struct pager *pager, mono_ns deadline, struct wei
     }
     if (pager->spare_items.failed)
         return error_no_memory(error);
-    if (!jtext_is_whole(&answer) || !has_list || !watermark)
+    if (!jtext_is_whole(&answer))
+        return error_broken_answer(error, buf_bytes(&pager->channel.received));
+    if (!has_list || !watermark)
         return error_bad_answer(error);
     buf_swap(&pager->text, &pager->channel.received);
     buf_swap(&pager->items, &pager->spare_items);

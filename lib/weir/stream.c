@@ -177,7 +177,8 @@ static enum weir_status await_header(struct stream *stream, struct weir_error *e
     }
     if (channel_http_status(channel) != 200) {
         enum weir_status status = channel_finish(channel, NEVER, error);
-        return status == WEIR_OK ? error_bad_answer(error) : status;
+        return status == WEIR_OK ? error_broken_answer(error, buf_bytes(&channel->received))
+                                 : status;
     }
     for (;; channel_wait(channel, NEVER)) {
         stream_pump(stream);

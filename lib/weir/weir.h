@@ -145,7 +145,7 @@ struct weir_definition {
 enum weir_status weir_table_define(struct weir_client *client, const char *table,
                                    const struct weir_definition *definition,
                                    struct weir_value *answer, struct weir_error *error);
-/* The answer is an object: the definition, the row count, the watermark and a source's state. */
+/* The answer is the definition, with `rows`, `watermark`, `source_state` and `source_version`. */
 enum weir_status weir_table_get(struct weir_client *client, const char *table,
                                 struct weir_value *answer, struct weir_error *error);
 /* The answer is an array of such objects. */
@@ -176,20 +176,23 @@ enum weir_status weir_batch_remove(struct weir_batch *batch, const char *key,
                                    struct weir_error *error);
 
 struct weir_write_options {
-    const char *source;  /* the table's owner, if it has one */
-    const char *state;   /* the source's own JSON object, stored in one commit with the rows */
+    const char *source; /* the table's owner, if it has one */
+    const char *state;  /* the source's own JSON object, stored in one commit with the rows */
+    /* With `state`: the table's, as last seen. If another writer has moved it, this is refused. */
+    uint64_t source_version;
     bool skip_unchanged; /* a row that is stored already, byte for byte, causes no event */
 };
 
 struct weir_written {
     const char *watermark;    /* just after this write */
     uint64_t changed;         /* how many rows were created, updated or removed */
+    uint64_t source_version;  /* for a source's next write */
     struct weir_value answer; /* all that the broker said */
 };
 
 /*
  * Returns WEIR_OK once the rows are on the broker's disk. After WEIR_UNREACHABLE either all or
- * none of them are, and it is safe to write them again. `written` may be NULL.
+ * none of them are; `source_version` tells which, if they came with a state. `written` may be NULL.
  */
 enum weir_status weir_write(struct weir_client *client, const char *table,
                             const struct weir_batch *batch,

@@ -3,6 +3,8 @@
 #include "weir/error.h"
 #include "weir/json.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 struct weir_batch {
@@ -87,7 +89,7 @@ enum weir_status weir_batch_remove(struct weir_batch *batch, const char *key,
 /* It goes last, so that the lines of the batch keep their numbers. */
 static bool put_state(struct buf *body, const char *state)
 {
-    buf_append(body, BYTES("{\"state\":"));
+    buf_append(body, BYTES("{\"source_state\":"));
     bool is_valid = json_put_object(body, bytes_str(state));
     buf_append(body, BYTES("}\n"));
     return is_valid;
@@ -105,8 +107,15 @@ enum weir_status weir_write_start(struct weir_client *client, const char *table,
     buf_append(&channel->body, buf_bytes(&batch->lines));
     if (options.state && !put_state(&channel->body, options.state))
         return error_set(error, WEIR_MISUSE, "the state is not a JSON object");
-    const char *query[] = {"source", options.source, "skip_unchanged",
-                           options.skip_unchanged ? "true" : NULL, NULL};
+    char version[24];
+    snprintf(version, sizeof version, "%" PRIu64, options.source_version);
+    const char *query[] = {"source",
+                           options.source,
+                           "source_version",
+                           options.state ? version : NULL,
+                           "skip_unchanged",
+                           options.skip_unchanged ? "true" : NULL,
+                           NULL};
     channel_start(channel, &(struct weir_request){"POST", TABLE_PATH, table, "/rows", query, NULL});
     channel_flush(channel);
     return WEIR_OK;
@@ -131,9 +140,10 @@ enum weir_status weir_write_finish(struct weir_client *client, struct weir_writt
     if (!text)
         return error_no_memory(error);
     weir_value_text(watermark, text, watermark.len);
-    int64_t changed = 0;
+    int64_t changed = 0, version = 0;
+    weir_value_int64(weir_value_member(answer, "source_version"), &version);
     weir_value_int64(weir_value_member(answer, "changed"), &changed);
-    *written = (struct weir_written){text, (uint64_t)changed, answer};
+    *written = (struct weir_written){text, (uint64_t)changed, (uint64_t)version, answer};
     return WEIR_OK;
 }
 

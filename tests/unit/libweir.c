@@ -166,14 +166,16 @@ Test(libweir_answer, a_damaged_line_is_never_skipped)
     weir_client_free(play.client);
 }
 
-Test(libweir_answer, a_page_cut_at_any_byte_is_not_the_end_of_a_scan)
+Test(libweir_answer, a_page_cut_at_any_byte_is_a_transient_failure)
 {
     struct play play = play_start("");
     for (size_t len = 0; len <= strlen(PAGE); len++) {
         play.tap->script = requoted(textf("%.*s", (int)len, PAGE));
         struct weir_scan *scan;
-        enum weir_status status = weir_scan_open(play.client, "t", NULL, &scan, NULL);
-        cr_assert_eq(status == WEIR_OK, len == strlen(PAGE), "%zu", len);
+        struct weir_error error = {0};
+        enum weir_status status = weir_scan_open(play.client, "t", NULL, &scan, &error);
+        cr_expect_eq(status, len == strlen(PAGE) ? WEIR_OK : WEIR_UNREACHABLE, "%zu: %s", len,
+                     error.message);
         weir_scan_free(scan);
     }
     weir_client_free(play.client);

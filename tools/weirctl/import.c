@@ -65,11 +65,15 @@ static bool start(struct import *import)
            call_fail(import->job, &error);
 }
 
-/* The broker counts lines within the batch, and we count them within the file. */
-static const char *without_line(const char *message)
+/* Leaves out what is true only of the batch: the line within it, and that none of it was written.
+ */
+static const char *reason_in(char *message)
 {
     int len = 0;
     sscanf(message, "line %*u: %n", &len);
+    char *ending = strrchr(message, ';');
+    if (ending && !strcmp(ending, "; nothing was written"))
+        *ending = '\0';
     return message + len;
 }
 
@@ -98,7 +102,7 @@ static bool settle(struct import *import)
             return false;
     }
     return !bad_line ||
-           stop_at(import, bad_line, without_line(error.message), "and none from there on");
+           stop_at(import, bad_line, reason_in(error.message), "and none from there on");
 }
 
 static bool send_batch(struct import *import)

@@ -64,7 +64,13 @@ static bool print_table(struct job *job, struct weir_value table)
     struct sheet sheet = sheet_start(job);
     print_members(&sheet, table,
                   QUERY("name", "topic", "rows", "watermark", "partitions", "source"));
-    print_members(&sheet, weir_value_member(table, "history"), QUERY("max_age", "max_bytes"));
+    struct weir_value history = weir_value_member(table, "history");
+    print_members(&sheet, history, QUERY("max_age"));
+    int64_t max_bytes;
+    if (weir_value_int64(weir_value_member(history, "max_bytes"), &max_bytes))
+        print_field("max_bytes", "%s", units_format(UNIT_SIZE, (uint64_t)max_bytes).text);
+    else
+        print_members(&sheet, history, QUERY("max_bytes"));
     putchar('\n');
     sheet_add_title(&sheet, BYTES("column"), NULL);
     sheet_add_title(&sheet, BYTES("type"), NULL);
