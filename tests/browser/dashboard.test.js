@@ -368,7 +368,13 @@ test("no page is wider than a phone", { timeout }, async (t) => {
   const { page, visit, connect } = await startDashboard(t, browser, { config }, { viewport });
   const id = "x".repeat(300);
   await connect(id, id);
-  const pages = { "": id, clients: id, [`clients/${id}`]: "QoS 1", policies: "1 msg/s" };
+  const pages = {
+    "": id,
+    clients: id,
+    [`clients/${id}`]: "QoS 1",
+    policies: "1 msg/s",
+    tables: "None yet",
+  };
   for (const [route, text] of Object.entries(pages)) {
     await visit(route);
     await see(page, text);

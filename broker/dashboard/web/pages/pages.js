@@ -3,6 +3,7 @@ import { clientPage } from "./client.js";
 import { clientsPage } from "./clients.js";
 import { overviewPage } from "./overview.js";
 import { policiesPage } from "./policies.js";
+import { tablesPage } from "./tables.js";
 
 /**
  * What a page is given, each time that it is opened.
@@ -24,4 +25,5 @@ export const PAGES = [
   { path: "", title: "Overview", page: overviewPage },
   { path: "clients", title: "Clients", page: clientsPage, itemPage: clientPage },
   { path: "policies", title: "Policies", page: policiesPage },
+  { path: "tables", title: "Tables", page: tablesPage },
 ];
