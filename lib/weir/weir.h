@@ -125,6 +125,12 @@ struct weir_request {
 enum weir_status weir_call(struct weir_client *client, const struct weir_request *request,
                            struct weir_value *answer, struct weir_error *error);
 
+/* Is given bytes as they come. It returns false to cancel the call. */
+typedef bool weir_sink(void *context, const void *data, size_t len);
+/* Takes a copy of the broker's store. A whole one ends with the SHA-256 of all before it. */
+enum weir_status weir_backup(struct weir_client *client, weir_sink *sink, void *context,
+                             struct weir_error *error);
+
 /* ---- Tables ---- */
 
 struct weir_column {
