@@ -31,6 +31,10 @@ static bool stays_in_ring(struct flow *flow, struct ring_entry *entry, void *oth
         flow_cut(flow, FLOW_OUT_OF_MEMORY);
         return true;
     }
+    if (entry->kind == ENTRY_SLOT && spill_keeps_slot(flow, entry)) {
+        ledger_settle(flow, entry);
+        flow->disk->ops->slot_changed(flow, entry, 0);
+    }
     ring_append(other, *entry);
     return false;
 }

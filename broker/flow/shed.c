@@ -89,15 +89,24 @@ bool shed_is_under_way(const struct flows *flows)
     return false;
 }
 
-void shed_backlogs(struct flows *flows)
+void shed_backlogs(struct flows *flows, uint64_t bytes)
 {
-    uint64_t largest = 0;
+    struct buf list = {0};
     LIST_EACH (flow, &flows->all, struct flow, link)
-        largest = max_u64(largest, flow->stored_bytes);
-    uint64_t level = largest - (largest + 7) / 8;
-    LIST_EACH (flow, &flows->all, struct flow, link)
-        if (flow->disk && flow->stored_bytes > level) {
-            flow->disk->ceiling = level;
-            overflow_enforce(flow);
-        }
+        if (flow->disk && flow->stored_bytes)
+            buf_append(&list,
+                       bytes_of(&(struct holder){flow, flow->stored_bytes}, sizeof(struct holder)));
+    struct holder *holders = (struct holder *)list.data;
+    size_t count = list.len / sizeof *holders;
+    if (count)
+        qsort(holders, count, sizeof *holders, largest_first);
+    uint64_t level = count ? holders[0].bytes - (holders[0].bytes + 7) / 8 : 0;
+    for (size_t i = 0; i < count && bytes && holders[i].bytes > level; i++) {
+        struct flow *flow = holders[i].flow;
+        bool loses_all = flow->limits->overflow == OVERFLOW_DISCONNECT;
+        bytes -= min_u64(bytes, holders[i].bytes - (loses_all ? 0 : level));
+        flow->disk->ceiling = level;
+        overflow_enforce(flow);
+    }
+    buf_fini(&list);
 }

@@ -14,6 +14,7 @@ static void touch(struct journal *journal, size_t bytes)
         return;
     list_append(&keeper->changed_journals, &journal->changed);
     store_touch(keeper->store, &keeper->backlog_writer);
+    journal->change_ticket = store_open_ticket(keeper->store);
 }
 
 void journal_write_update(struct journal *journal, struct buf *updates)
@@ -85,7 +86,9 @@ void journal_change(struct journal *journal, uint64_t serial, uint16_t packet_id
 
 static void forget(struct flow *flow, uint64_t serial)
 {
-    journal_change(journal_of(flow), serial, 0, STAGE_DONE);
+    struct journal *journal = journal_of(flow);
+    journal_change(journal, serial, 0, STAGE_DONE);
+    journal->removal_ticket = journal->change_ticket;
 }
 
 void journal_sent(struct journal *journal, struct flight *flight, uint16_t packet_id, bool is_kept)
@@ -156,6 +159,7 @@ struct journal *journal_new(struct keeper *keeper, uint64_t id, struct flow *flo
         .flow = flow,
         .inflight = inflight,
         .id = id ? id : keeper->last_journal_id + 1,
+        .birth_ticket = id ? 0 : store_open_ticket(keeper->store),
         .sync.done = on_sync,
         .retry.fire = on_retry,
     };

@@ -11,6 +11,7 @@ struct journal {
     struct inflight **inflight;
     uint64_t id;
     uint64_t last_serial;
+    uint64_t handed_on; /* the serial that an orphan has got to */
     bool has_shared, is_ending;
 
     struct buf entries, changes; /* for the open group */
@@ -18,7 +19,10 @@ struct journal {
     struct list orphaned;
 
     struct paging *paging; /* the read that is under way */
-    uint64_t trim_ticket;  /* the group that last took entries out of a run */
+    /* The last groups that changed the backlog, and that took unsent entries out of it. */
+    uint64_t change_ticket, removal_ticket;
+    /* The groups that began the session, and that last changed its subscriptions. */
+    uint64_t birth_ticket, subscription_ticket;
     struct store_waiter sync;
     struct timer retry;
 };
@@ -54,7 +58,7 @@ static inline struct journal *journal_of(const struct flow *flow)
 
 static inline bool journal_awaits_sync(const struct journal *journal)
 {
-    return journal->sync.ticket > store_durable_ticket(journal->keeper->store);
+    return !keeper_has_synced(journal->keeper, journal->sync.ticket);
 }
 
 static inline struct grant journal_grant_of(const struct backlog_entry *entry)

@@ -26,6 +26,7 @@ struct keeper {
     struct buf changed_retained; /* pointers to nodes, each of them held */
 
     struct list orphans;
+    size_t read_count; /* of backlogs, under way */
     uint64_t last_journal_id, last_cell_id, last_retained_id;
     struct buf scratch;
 };
@@ -49,6 +50,11 @@ static inline uint64_t keeper_next_serial(const struct keeper *keeper)
 static inline const char *keeper_fault(const struct keeper *keeper)
 {
     return keeper->store ? store_fault(keeper->store) : NULL;
+}
+
+static inline bool keeper_has_synced(const struct keeper *keeper, uint64_t ticket)
+{
+    return ticket <= store_durable_ticket(keeper->store);
 }
 
 /* For a promise that rests on writes which were made earlier, and may not be on disk yet. */

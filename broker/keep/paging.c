@@ -11,6 +11,8 @@ enum {
     PAGE_COUNT = 8192,
     PAGE_BYTES = 1024 * 1024,
     SMALL_PAGE_DIVISOR = 16,
+    /* The nth read at once gets an nth of this, so a crowd that returns takes little memory. */
+    CROWD_BYTES = 8 * PAGE_BYTES,
     MOST_RUNS_SOUGHT = 4096,
 };
 
@@ -20,6 +22,7 @@ struct paging {
     struct keeper *keeper;
     struct journal *journal; /* NULL once cancelled */
     uint32_t epoch;
+    uint64_t ticket; /* the group that it must see */
 };
 
 static struct ring *ring_of(struct flow *flow, const struct page *page)
@@ -55,11 +58,10 @@ static void take_trimmed(struct journal *journal, const struct page *page)
     uint64_t bytes = 0, expired = 0;
     for (size_t i = 0; i < page_count(page); i++) {
         const struct page_item *item = &page_items(page)[i];
-        journal_change(journal, item->entry.serial, 0, STAGE_DONE);
+        flow->disk->ops->forget(flow, item->entry.serial);
         bytes += item->entry.size;
         expired += item->has_expired;
     }
-    journal->trim_ticket = store_open_ticket(journal->keeper->store);
     spill_trimmed(flow, ring_of(flow, page), page->first, page->from_back,
                   (uint32_t)page_count(page), bytes);
     flow->counters.expired += expired;
@@ -89,17 +91,8 @@ static void take_shared(struct journal *journal, const struct page *page)
         share_hand_on(journal->keeper->router, item->entry.share, item->msg);
         journal_change(journal, item->entry.serial, 0, STAGE_DONE);
     }
+    journal->handed_on = page->reached;
     journal->has_shared = page->reached < page->last;
-}
-
-/* During a fault the disk still has entries that were forgotten since, and a read may see them. */
-static bool is_trustworthy(const struct journal *journal, const struct page *page)
-{
-    const struct store *store = journal->keeper->store;
-    if (page->has_failed || !store_fault(store))
-        return !page->has_failed;
-    return page->purpose == PAGE_FLIGHTS ||
-           (page->purpose == PAGE_WAITING && journal->trim_ticket <= store_durable_ticket(store));
 }
 
 static void take(struct journal *journal, const struct paging *paging)
@@ -124,9 +117,10 @@ static void finish(struct store_job *job)
     for (size_t i = 0; i < page_count(page); i++)
         if (page_items(page)[i].msg)
             msg_charge_to(page_items(page)[i].msg, &paging->keeper->router->flows.memory);
+    paging->keeper->read_count--;
     if (journal) {
         journal->paging = NULL;
-        if (is_trustworthy(journal, page)) {
+        if (!page->has_failed && keeper_has_synced(paging->keeper, paging->ticket)) {
             take(journal, paging);
             paging_carry_on(journal);
         } else {
@@ -142,6 +136,14 @@ static void run(struct store_job *job, struct view *view)
     page_read(&CONTAINER_OF(job, struct paging, job)->page, view);
 }
 
+/* During a fault, and just after one, the disk still has entries that were forgotten since. */
+static uint64_t ticket_needed(const struct journal *journal, enum page_purpose purpose)
+{
+    if (purpose == PAGE_FLIGHTS)
+        return 0;
+    return purpose == PAGE_WAITING ? journal->removal_ticket : journal->change_ticket;
+}
+
 static void start(struct journal *journal, struct page page)
 {
     struct keeper *keeper = journal->keeper;
@@ -152,11 +154,15 @@ static void start(struct journal *journal, struct page page)
         journal_retry_later(journal);
         return;
     }
+    if (page.purpose != PAGE_TRIM)
+        page.bytes = min_u64(page.bytes, CROWD_BYTES / (keeper->read_count + 1) + 1);
     page.session = journal->id;
     page.now = keeper->loop->now;
     page.wall_offset = keeper->loop->wall_offset;
-    *paging =
-        (struct paging){{.run = run, .done = finish}, page, keeper, journal, journal->disk.epoch};
+    *paging = (struct paging){
+        {.run = run, .done = finish},        page, keeper, journal, journal->disk.epoch,
+        ticket_needed(journal, page.purpose)};
+    keeper->read_count++;
     journal->paging = paging;
     store_read_later(keeper->store, &paging->job);
 }
@@ -230,6 +236,7 @@ void paging_carry_on(struct journal *journal)
         journal_erase(journal);
     } else if (!flow) {
         start(journal, (struct page){.purpose = PAGE_SHARED,
+                                     .first = journal->handed_on,
                                      .last = journal->last_serial,
                                      .count = PAGE_COUNT,
                                      .bytes = PAGE_BYTES});

@@ -127,7 +127,9 @@ static bool is_permitted(struct client *client, const struct arrival *arrival)
     /* A stored session can be resumed without the disk, but neither begun nor wiped. */
     bool is_stored = existing && session_journal(existing);
     if (keeper_fault(&hub->keeper) &&
-        (is_stored ? arrival->connect->clean_start : arrival->expiry_seconds > 0))
+        (is_stored ? arrival->connect->clean_start ||
+                         !keeper_has_synced(&hub->keeper, session_journal(existing)->birth_ticket)
+                   : arrival->expiry_seconds > 0))
         return refuse(client, MQTT_SERVER_UNAVAILABLE, keeper_fault(&hub->keeper));
     return true;
 }

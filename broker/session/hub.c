@@ -10,6 +10,8 @@
 /* How much one round of housekeeping looks at, so that it never holds up delivery. */
 enum { SESSIONS_TIDIED = 2048, TOPICS_TRIMMED = 8192 };
 
+enum { MOST_DOUBLINGS = 20 };
+
 #define HOUSEKEEPING_PERIOD SECOND
 #define SHED_PERIOD (5 * MILLISECOND)
 
@@ -18,9 +20,11 @@ static void shed_stored(struct timer *timer, mono_ns now)
 {
     struct hub *hub = CONTAINER_OF(timer, struct hub, shedder);
     struct store *store = hub->keeper.store;
-    if (!store || store_fault(store) ||
-        store_backlog_bytes(store) <= hub->config->limits.max_stored_bytes)
+    uint64_t limit = hub->config->limits.max_stored_bytes;
+    if (!store || store_fault(store) || store_backlog_bytes(store) <= limit) {
+        hub->shed_steps = 0;
         return;
+    }
     timer_set(&hub->loop->timers, timer, now + SHED_PERIOD);
     if (list_is_linked(&hub->shed_step.link))
         return;
@@ -29,7 +33,9 @@ static void shed_stored(struct timer *timer, mono_ns now)
         store_wait(store, &hub->shed_step);
     } else {
         hub->is_shedding = true;
-        shed_backlogs(&hub->router.flows);
+        /* Where backlogs share their messages a step frees little, so each is twice the last. */
+        uint64_t excess = store_backlog_bytes(store) - limit;
+        shed_backlogs(&hub->router.flows, excess << min_u64(hub->shed_steps++, MOST_DOUBLINGS));
     }
 }
 

@@ -41,8 +41,9 @@ struct hub {
     struct buf events; /* pointers to messages for $SYS/weir/events */
     struct chore announcer;
     struct timer housekeeping;
-    struct timer shedder; /* these three enforce limits.max_stored_bytes */
+    struct timer shedder; /* these four enforce limits.max_stored_bytes */
     struct store_waiter shed_step;
+    unsigned shed_steps;
     bool is_shedding;
     struct list charged; /* sessions whose throttlers have yet to be saved */
     struct timer throttle_saver;

@@ -98,8 +98,11 @@ void saved_subscription(struct session *session, struct bytes filter)
     struct store_key key = {SPACE_SUBSCRIPTIONS, session_journal(session)->id, hash.high64,
                             hash.low64};
     struct subscription_options options;
+    bool exists = subscriber_find(&session->subscriber, filter, &options);
     keeper->owes_sync = true;
-    if (!subscriber_find(&session->subscriber, filter, &options)) {
+    if (!exists || !keeper_fault(keeper)) /* during a fault, none is added or altered */
+        session_journal(session)->subscription_ticket = store_open_ticket(keeper->store);
+    if (!exists) {
         store_delete(keeper->store, key);
         return;
     }
@@ -109,6 +112,12 @@ void saved_subscription(struct session *session, struct bytes filter)
     PACK(&keeper->scratch, saved);
     buf_append(&keeper->scratch, filter);
     store_put_built(keeper->store, key, &keeper->scratch);
+}
+
+bool saved_subscriptions_are_durable(struct session *session)
+{
+    const struct keeper *keeper = keeper_of(session);
+    return !keeper || keeper_has_synced(keeper, session_journal(session)->subscription_ticket);
 }
 
 void saved_receipt(struct session *session, uint16_t packet_id, bool is_held)

@@ -46,6 +46,7 @@ void saved_end(struct session *session);
 void saved_touch(struct session *session);
 /* Writes the subscription as it now is, or removes it. */
 void saved_subscription(struct session *session, struct bytes filter);
+bool saved_subscriptions_are_durable(struct session *session);
 void saved_receipt(struct session *session, uint16_t packet_id, bool is_held);
 /* Its throttlers have been charged. Their state is written a little later. */
 void saved_touch_throttles(struct session *session);

@@ -48,9 +48,7 @@ static uint8_t check(const struct session *session, struct bytes text, const cha
     if ((*why = object_to_rights(session, text)) || (*why = object_to_sharing(session, text)))
         return MQTT_NOT_AUTHORIZED;
 
-    if (session_journal(session) && keeper_fault(&hub->keeper))
-        *why = keeper_fault(&hub->keeper);
-    else if (session->subscriber.subscription_count >= limits->max_subscriptions)
+    if (session->subscriber.subscription_count >= limits->max_subscriptions)
         *why = "it is at limits.max_subscriptions";
     else if (session->subscription_bytes + subscriber_filter_memory(&hub->router, text) >
              min_u64(limits->max_subscription_bytes, UINT32_MAX))
@@ -70,6 +68,18 @@ enum subscribed subscriptions_put(struct session *session, struct bytes filter,
     return outcome;
 }
 
+/* While the store has a fault, a stored session is granted only what is on disk already. */
+static bool can_promise(struct session *session, struct bytes filter,
+                        struct subscription_options wanted)
+{
+    struct subscription_options had;
+    if (!session_journal(session) || !keeper_fault(&session_hub(session)->keeper))
+        return true;
+    return saved_subscriptions_are_durable(session) &&
+           subscriber_find(&session->subscriber, filter, &had) && had.no_local == wanted.no_local &&
+           !memcmp(&had.grant, &wanted.grant, sizeof had.grant);
+}
+
 uint8_t subscriptions_add(struct session *session, const struct mqtt_filter *filter, uint32_t id,
                           const char **why)
 {
@@ -82,6 +92,10 @@ uint8_t subscriptions_add(struct session *session, const struct mqtt_filter *fil
                   .keeps_retain = filter->retain_as_published},
         .no_local = filter->no_local,
     };
+    if (!can_promise(session, filter->text, options)) {
+        *why = keeper_fault(&session_hub(session)->keeper);
+        return MQTT_QUOTA_EXCEEDED;
+    }
     enum subscribed outcome = subscriptions_put(session, filter->text, options);
     if (outcome == SUBSCRIBE_FAILED) {
         *why = "out of memory";
@@ -99,6 +113,8 @@ uint8_t subscriptions_add(struct session *session, const struct mqtt_filter *fil
 
 bool subscriptions_remove(struct session *session, struct bytes filter)
 {
+    if (!saved_subscriptions_are_durable(session)) /* the disk may have it even if we do not */
+        keeper_owe_sync(&session_hub(session)->keeper);
     if (!subscriber_remove(&session->subscriber, filter))
         return false;
     saved_subscription(session, filter);
