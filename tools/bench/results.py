@@ -38,6 +38,8 @@ class Result:
         metric, ours = target.metric, self.medians().get("weir")
         if not ours:
             return False if "weir" in self.failures else None
+        if target.limit is None:
+            return None
         if not self.workload.peers:
             return metric.allows(ours[metric.key] / metric.scale, target.limit)
         ratio = self.ratio(metric)
@@ -54,12 +56,13 @@ class Result:
     def row(self, target: Target, brokers: list[str]) -> Row:
         metric = target.metric
         ratio = self.ratio(metric)
+        times = "×" if self.workload.peers else ""
         return [
             self.workload.name,
             metric.unit,
             *(self.cell(broker, metric) for broker in brokers),
             "" if ratio is None else f"{ratio:.2f}×",
-            metric.show_limit(target.limit) + ("×" if self.workload.peers else ""),
+            "" if target.limit is None else metric.show_limit(target.limit) + times,
             {True: "yes", False: "NO", None: ""}[self.is_met(target)],
         ]
 

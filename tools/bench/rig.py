@@ -10,15 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
+import restart
 from brokers import HOST, Broker, Site
-from workloads import Figures, Workload
+from workloads import Figures, RunFailed, Workload
 
 START_SECONDS = 10
 SPARE_SECONDS = 120  # for a run to connect and to drain
-
-
-class RunFailed(Exception):
-    pass
 
 
 @contextmanager
@@ -114,6 +111,8 @@ class Rig:
             config.write_text("\n".join(broker.config(site)) + "\n")
             command = broker.command(program, config, site)
             command = pinned(self.cpus_for(workload, -1), command)
+            if workload.restarts:
+                return restart.measure(lambda: serving(command, folder, port), port)
             with serving(command, folder, port) as pid:
                 target = ["--url", broker.url(site), "--pid", str(pid)]
                 figures = self.generate(workload, target + flags)

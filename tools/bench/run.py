@@ -15,8 +15,8 @@ from typing import Callable, Sequence, TypeVar
 
 from brokers import BROKERS, Broker
 from results import FORMATS, Result
-from rig import Rig, RunFailed
-from workloads import WORKLOADS, Workload
+from rig import Rig
+from workloads import WORKLOADS, RunFailed, Workload
 
 # A peer this many times behind another cannot turn out the best, and its runs are the
 # slowest, so it gets one round.

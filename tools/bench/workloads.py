@@ -9,6 +9,10 @@ STREAM_PEERS = ("valkey", "redis")
 ALL_PEERS = (*MQTT_PEERS, "nats", *STREAM_PEERS)
 
 
+class RunFailed(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class Metric:
     key: str  # in weir-load's JSON
@@ -44,12 +48,17 @@ INPUT = Metric("input_share", "% of input taken", 0.01)
 SHARE = Metric("lowest_client_share", "% of rate, worst client", 0.01)
 AGE = Metric("latency_p99_us", "ms p99 age", 1e3, more_is_better=False)
 PEAK = Metric("broker_peak_rss_bytes", "MiB peak", 2**20, more_is_better=False)
+ACKS = Metric("published_per_second", "thousand/s", 1e3)
+FAN_OUT = Metric("deliveries_per_second", "M/s", 1e6)
+RESTART = Metric("restart_seconds", "s to serve", 1, more_is_better=False)
+OFFLINE = Metric("offline_anonymous_bytes", "MiB for a backlog", 2**20, more_is_better=False)
+RESUME = Metric("resume_seconds", "ms to resume", 1e-3, more_is_better=False)
 
 
 @dataclass(frozen=True)
 class Target:
     metric: Metric
-    limit: float  # times the best peer; in the metric's unit if there are no peers
+    limit: float | None = None  # times the best peer; in the metric's unit if there are no peers
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class Workload:
     thinned: bool = False
     idle: bool = False
     durable: bool = False
+    restarts: bool = False  # restart.py drives it, and not weir-load
 
 
 def times_best(limit: float, metric: Metric = EFFICIENCY) -> tuple[Target, ...]:
@@ -72,6 +82,7 @@ def times_best(limit: float, metric: Metric = EFFICIENCY) -> tuple[Target, ...]:
 
 
 FIREHOSE = (Target(INPUT, 99), Target(SHARE, 95), Target(AGE, 100), Target(PEAK, 192))
+LARGE_STORE = (Target(RESTART, 2), Target(OFFLINE, 64), Target(RESUME))
 
 WORKLOADS = (
     Workload("fan-100", times_best(5)),
@@ -89,4 +100,8 @@ WORKLOADS = (
     Workload("idle-tls", times_best(1.05, MEMORY), rounds=1, tls=True, idle=True),
     Workload("latency", times_best(1.15, LATENCY)),
     Workload("durable", times_best(2, INTAKE), STREAM_PEERS, durable=True),
+    Workload("durable-1", (Target(ACKS),), STREAM_PEERS, durable=True),
+    Workload("away-10000", (Target(ACKS),), (), rounds=1, durable=True),
+    Workload("kept-10000", (Target(FAN_OUT),), (), rounds=1, durable=True),
+    Workload("restart", LARGE_STORE, (), rounds=1, durable=True, restarts=True),
 )

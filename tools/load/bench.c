@@ -198,8 +198,11 @@ static void run_durable(const struct bench *bench)
     traffic_drain(traffic);
     check_nothing_follows(traffic);
     report_add(bench->report, "backlog_checked", (double)traffic->delivered, 0);
+}
 
-    /* A clean start takes the sessions off the broker. */
+/* A clean start takes the sessions off the broker. */
+static void end_sessions(struct traffic *traffic)
+{
     send_subscribers_away(traffic);
     for (size_t i = 0; i < traffic->shape->subscribers; i++)
         traffic->subscribers[i].client.caller.is_persistent = false;
@@ -216,4 +219,6 @@ void bench_run(struct traffic *traffic, pid_t broker, struct report *report)
     };
     traffic_join_publishers(traffic);
     runs[traffic->shape->mode](&(struct bench){traffic, broker, report});
+    if (traffic->subscribers[0].client.caller.is_persistent)
+        end_sessions(traffic);
 }

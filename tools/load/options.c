@@ -52,6 +52,8 @@ static const struct flag flags[] = {
      COUNT, AT(shape.payload_bytes), sizeof(struct stamp), MAX_PAYLOAD_BYTES},
     {"qos", "0|1", "0", "Both ways", CHOICE, AT(shape.qos), 0, 0},
     {"mqtt", "3.1.1|5", "3.1.1", "Protocol version", CHOICE, AT(shape.is_mqtt5), 0, 0},
+    {"sessions", "clean|persistent", "clean", "What MQTT subscribers ask for",
+     CHOICE, AT(shape.is_persistent), 0, 0},
     {"window", "N", "4096", "Stay at most this far ahead of any subscriber",
      COUNT, AT(shape.window), 1, 10 * MILLION},
     {"in-flight", "N", "65535", "Unacknowledged messages of one publisher",

@@ -36,6 +36,16 @@ const struct workload workloads[] = {
                  .qos = 1,
                  .in_flight = 500,
                  .messages = 2000000}},
+    {"durable-1", "durable, with one message at a time",
+     .changes = {.mode = MODE_DURABLE, .subscribers = 1, .qos = 1, .in_flight = 1}},
+    {"away-10000", "QoS 1 into 10,000 offline sessions, 100 messages at a time",
+     .changes = {.mode = MODE_DURABLE,
+                 .subscribers = 10000,
+                 .qos = 1,
+                 .in_flight = 100,
+                 .messages = 1000}},
+    {"kept-10000", "QoS 1 to 10,000 connected persistent sessions",
+     .changes = {.subscribers = 10000, .qos = 1, .is_persistent = true, .window = 128}},
 };
 
 const size_t workload_count = COUNT_OF(workloads);

@@ -18,14 +18,15 @@ struct shape {
     uint64_t mode;
     uint64_t publishers, subscribers, topics, payload_bytes, qos;
     uint64_t is_mqtt5;
-    uint64_t is_unicast;  /* subscriber N takes topic N % topics, rather than a wildcard */
-    uint64_t window;      /* how far publishing may run ahead of a subscriber */
-    uint64_t in_flight;   /* unacknowledged messages of one publisher */
-    uint64_t rate;        /* messages a second, or UNLIMITED */
-    uint64_t client_rate; /* what a thinned subscriber is meant to get */
-    uint64_t messages;    /* a run ends at this count, */
-    uint64_t duration;    /* or after this many ns */
-    const char *prefix;   /* the first level of each topic */
+    uint64_t is_persistent; /* subscribers keep sessions; in a durable run they always do */
+    uint64_t is_unicast;    /* subscriber N takes topic N % topics, rather than a wildcard */
+    uint64_t window;        /* how far publishing may run ahead of a subscriber */
+    uint64_t in_flight;     /* unacknowledged messages of one publisher */
+    uint64_t rate;          /* messages a second, or UNLIMITED */
+    uint64_t client_rate;   /* what a thinned subscriber is meant to get */
+    uint64_t messages;      /* a run ends at this count, */
+    uint64_t duration;      /* or after this many ns */
+    const char *prefix;     /* the first level of each topic */
 };
 
 struct workload {

@@ -53,7 +53,8 @@ static bool add_clients(struct traffic *traffic, const struct caller *caller)
         struct subscriber *subscriber = &traffic->subscribers[i];
         subscriber->client = new_client(caller, &subscriber_ops, "sub", i);
         subscriber->client.caller.is_subscriber = true;
-        subscriber->client.caller.is_persistent = shape->mode == MODE_DURABLE;
+        subscriber->client.caller.is_persistent =
+            shape->is_persistent || shape->mode == MODE_DURABLE;
         if (shape->is_unicast)
             subscriber->client.caller.topic = feed_topic(&traffic->feed, i);
         if (!order_init(&subscriber->order, shape, i))
