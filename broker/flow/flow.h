@@ -108,6 +108,7 @@ struct flow {
     uint8_t state;
     bool is_persistent;
     bool is_high : 1, is_cut : 1, is_feeds_turn : 1;
+    bool is_unjudged : 1; /* a burst took it past a mark, and the flush has yet to come */
     uint32_t slot_count;
     uint32_t fed_count; /* messages from feeds, and notices: charged against nothing */
 
@@ -144,6 +145,20 @@ void flow_push_checked(struct flow *flow, struct ring_entry entry, bool is_urgen
 void flow_push_slot(struct flow *flow, struct cell *cell, struct grant grant, bool is_urgent);
 /* A push that no limit applies to: a notice, or a feed's message that must go out of turn. */
 void flow_push_fed(struct flow *flow, struct msg *msg, struct grant grant, bool is_urgent);
+
+/* The totals of some messages and new slots that are pushed together. */
+struct flow_load {
+    uint32_t count, slot_count;
+    uint64_t bytes;
+    bool has_qos; /* some message is above QoS 0 */
+};
+
+/*
+ * Pushes entries that were made for a subscription at QoS 1, on the terms of `grant`. If it returns
+ * true, the caller must add the queue's reference to each; otherwise that is taken care of.
+ */
+bool flow_push_load(struct flow *flow, const struct ring_entry *entries, struct flow_load load,
+                    struct grant grant);
 
 /* The feed starts once the waiting messages that `filter` covers have left. */
 void flow_add_feed(struct flow *flow, struct feed *feed, struct bytes filter);

@@ -1,6 +1,7 @@
 #include "broker/flow/pull.h"
 
 #include "broker/flow/gate.h"
+#include "broker/flow/overflow.h"
 
 /* Entries parked, expired or skipped in one peek, before other clients get their turn. */
 enum { MOST_STEPS = 4096 };
@@ -234,6 +235,12 @@ struct pull pull_begin(struct flow *flow, struct histogram *waits, mono_ns now)
 
 void pull_end(struct pull *pull)
 {
+    struct flow *flow = pull->flow;
     record_burst(pull);
-    ledger_review(pull->flow);
+    ledger_review(flow);
+    if (flow->is_unjudged && flow->state != FLOW_READY && !flow->is_cut) {
+        overflow_enforce(flow);
+        ledger_set_quick_room(flow);
+    }
+    flow->is_unjudged = false;
 }

@@ -23,7 +23,7 @@ static void check_limits(struct flow *flow)
         ledger_set_quick_room(flow);
     } else if (flow->state == FLOW_READY && flow->ops->wake(flow)) {
         /* A burst is not a slow client: it is judged by what remains after the flush. */
-        flow->flows->wants_flush = true;
+        flow->flows->wants_flush = flow->is_unjudged = true;
         if (flow->is_high)
             overflow_enforce(flow);
         flow->quick_len = 0;
@@ -71,6 +71,57 @@ void flow_push_slot(struct flow *flow, struct cell *cell, struct grant grant, bo
     ledger_enter(flow, &slot);
     flow->counters.matched++;
     ring_append(&flow->queue, slot);
+}
+
+static struct ring_entry on_terms(struct ring_entry entry, struct grant grant)
+{
+    if (entry.kind != ENTRY_SLOT)
+        return (struct ring_entry){.msg = entry.msg, .grant = grant};
+    entry.grant = ledger_slot_grant(grant, entry.grant.id);
+    entry.owes_reliable &= grant.qos > 0;
+    entry.owes_casual = !entry.owes_reliable;
+    return entry;
+}
+
+/* Charges the whole load, unless some part of it needs a decision of its own. */
+static bool charge_load(struct flow *flow, struct flow_load load, struct grant grant)
+{
+    if (flow->is_cut || (flow->is_persistent && grant.qos && (load.has_qos || load.slot_count)))
+        return false;
+    flow->queued += load.count;
+    flow->bytes += load.bytes;
+    if (!ledger_is_above(flow, flow->is_high ? 100 : flow->limits->high_mark) &&
+        ring_reserve(&flow->queue, load.count, &flow->flows->memory))
+        return true;
+    flow->queued -= load.count;
+    flow->bytes -= load.bytes;
+    return false;
+}
+
+bool flow_push_load(struct flow *flow, const struct ring_entry *entries, struct flow_load load,
+                    struct grant grant)
+{
+    if (!charge_load(flow, load, grant)) {
+        for (size_t i = 0; i < load.count; i++)
+            flow_push_checked(flow, on_terms(entries[i], grant), false);
+        return false;
+    }
+    struct ring queue = flow->queue;
+    const struct ring_entry message = {.grant = grant};
+    for (size_t i = 0; i < load.count && load.slot_count; i++)
+        ring_append(&queue, on_terms(entries[i], grant));
+    for (size_t i = 0; i < load.count && !load.slot_count; i++) {
+        struct ring_entry *entry = ring_at(&queue, queue.len++);
+        *entry = message;
+        entry->msg = entries[i].msg;
+    }
+    flow->queue.len = queue.len;
+    flow->slot_count += load.slot_count;
+    flow->counters.matched += load.count;
+    if (flow->state == FLOW_IDLE)
+        flow_wake(flow);
+    ledger_set_quick_room(flow);
+    return true;
 }
 
 void flow_push_fed(struct flow *flow, struct msg *msg, struct grant grant, bool is_urgent)

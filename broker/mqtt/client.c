@@ -202,6 +202,7 @@ static size_t on_input(struct conn *conn, struct bytes in)
 
     struct mqtt_decoder decoder = {client->version, hub->config->limits.max_packet_size, 0, NULL};
     struct mqtt_packet packet;
+    convoy_open(&hub->router.convoy);
     for (size_t size; conn_is_open(conn) && !conn->is_paused; used += size) {
         enum decode outcome = mqtt_decode(&decoder, bytes_skip(in, used), &packet, &size);
         if (UNLIKELY(outcome != DECODE_OK)) {
@@ -213,6 +214,7 @@ static size_t on_input(struct conn *conn, struct bytes in)
         inbound_handle(client, &packet);
         hub_relieve(hub);
     }
+    convoy_close(&hub->router.convoy);
     hub_relieve(hub);
     if (client->control.len + (client->held ? client->held->bytes.len : 0) > MAX_CONTROL_BYTES)
         conn_pause(conn);

@@ -46,6 +46,7 @@ static uint8_t take_request(struct client *client, const struct mqtt_publish *pu
 {
     struct session *session = client_session(client);
     struct policy_patch *patch = NULL;
+    convoy_dispatch(&client->hub->router.convoy);
     if (publish->payload.len && !(patch = config_parse_patch(client->hub->config, publish->payload,
                                                              PATCH_BY_CLIENT, error))) {
         notices_tell_refusal(session, buf_bytes(error));
@@ -220,6 +221,7 @@ static void on_disconnect(struct client *client, const struct mqtt_ack *ack)
 __attribute__((noinline)) static void on_other(struct client *client,
                                                const struct mqtt_packet *packet)
 {
+    convoy_dispatch(&client->hub->router.convoy);
     switch (packet->type) {
     case MQTT_PUBREL:
         on_release(client, &packet->ack);

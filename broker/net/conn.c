@@ -31,18 +31,15 @@ static size_t own_bytes(const struct conn *conn)
 
 static void update_account(struct conn *conn)
 {
-    size_t bytes = conn->account ? own_bytes(conn) : 0;
-    if (conn->account)
-        *conn->account += bytes - conn->charged_bytes;
+    size_t bytes = conn->is_charged ? own_bytes(conn) : 0;
+    if (bytes != conn->charged_bytes)
+        *conn->loop->account += bytes - conn->charged_bytes;
     conn->charged_bytes = (uint32_t)bytes;
 }
 
-void conn_charge_to(struct conn *conn, size_t *account)
+void conn_charge(struct conn *conn, bool is_charged)
 {
-    if (conn->account)
-        *conn->account -= conn->charged_bytes;
-    conn->charged_bytes = 0;
-    conn->account = account;
+    conn->is_charged = is_charged;
     update_account(conn);
 }
 
@@ -74,7 +71,7 @@ static void enlist(struct conn *conn, struct list *list)
 void conn_mark(struct conn *conn)
 {
     if (conn_is_open(conn) && !conn->unsent)
-        enlist(conn, &conn->loop->marked);
+        enlist(conn, conn->keeps_little ? &conn->loop->marked_little : &conn->loop->marked);
 }
 
 void conn_close(struct conn *conn)
@@ -83,6 +80,7 @@ void conn_close(struct conn *conn)
         return;
     conn->state = CONN_CLOSING;
     conn->is_paused = false;
+    list_remove(&conn->marked);
     enlist(conn, &conn->loop->marked);
 }
 
@@ -127,7 +125,7 @@ static void deliver(struct conn *conn, struct buf *in)
 /* An end of input that comes while the handler is paused waits for the bytes before it. */
 static void end_input_if_due(struct conn *conn)
 {
-    if (conn->why_closed && !conn->is_paused && !conn->has_held_input)
+    if (conn_is_open(conn) && conn->why_closed && !conn->is_paused && !conn->has_held_input)
         conn_close(conn);
 }
 
@@ -313,22 +311,24 @@ static bool start_lingering(struct conn *conn)
 
 void conn_reap(struct conn *conn)
 {
-    if (!conn->linger)
+    if (!conn->is_lingering)
         conn->loop->conn_count--;
     if (conn->handler)
         conn->handler->closed(conn, conn->why_closed);
     conn->handler = NULL;
-    conn_charge_to(conn, NULL);
+    conn_charge(conn, false);
     buf_fini(&conn->partial);
     bool has_spare_descriptor =
         conn->loop->conn_count + conn->loop->lingering < conn->loop->max_conns;
     if (conn->state == CONN_DRAINING && !has_drained(conn) && has_spare_descriptor &&
         start_lingering(conn)) {
+        conn->is_lingering = true;
         conn->loop->lingering++;
         return;
     }
-    if (conn->linger) {
+    if (conn->is_lingering) {
         timer_cancel(&conn->linger->timer);
+        free(conn->linger);
         conn->loop->lingering--;
     }
     ev_io_stop(conn->loop->ev, &conn->io);
@@ -339,7 +339,6 @@ void conn_reap(struct conn *conn)
     tls_free(conn->tls);
     if (conn->framing)
         conn->framing->free(conn->framing);
-    free(conn->linger);
     free(conn);
 }
 

@@ -70,13 +70,15 @@ struct conn {
     struct conn_framing *framing;
     struct buf partial; /* input that the handler has not used */
     struct list link;   /* on loop.conns or loop.resumed */
-    struct conn_linger *linger;
-    size_t *account; /* see conn_charge_to() */
-    const char *why_closed;
+    union {
+        const char *why_closed;
+        struct conn_linger *linger; /* once the handler has been told why */
+    };
     ev_io io;
     uint32_t charged_bytes;
     uint8_t state;
     bool is_paused : 1, has_held_input : 1, keeps_little : 1;
+    bool is_charged : 1, is_lingering : 1;
     bool has_ended : 1; /* the peer will send no more */
     bool is_broken : 1; /* the peer will take no more, but what it sent is still read */
 };
@@ -108,8 +110,8 @@ void conn_keep_little(struct conn *conn, bool little);
 
 /* The memory held for partial packets, in and out, and for the payloads that they borrow. */
 size_t conn_held_bytes(const struct conn *conn);
-/* From now on, keeps the connection's own buffers counted in *account. NULL ends that. */
-void conn_charge_to(struct conn *conn, size_t *account);
+/* Whether the connection's own buffers count in *loop->account. */
+void conn_charge(struct conn *conn, bool is_charged);
 
 /* "host:port" of the peer. Returns `text`. */
 const char *conn_peer(const struct conn *conn, char text[CONN_ADDRESS_SIZE]);

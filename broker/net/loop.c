@@ -8,6 +8,7 @@
 
 /* Timers that fall due this close together share one wake-up. */
 #define ALARM_GRAIN (50 * MICROSECOND)
+#define SHORTEST_SLICE MILLISECOND
 
 void loop_defer(struct loop *loop, struct chore *chore)
 {
@@ -35,17 +36,45 @@ static void offer_held_input(struct loop *loop)
     }
 }
 
-void loop_flush(struct loop *loop)
+static void flush_round(struct list *marked)
+{
+    struct list round;
+    list_take(&round, marked);
+    for (struct list *link; (link = list_shift(&round));)
+        conn_flush(CONTAINER_OF(link, struct conn, marked));
+}
+
+static void flush_marked(struct loop *loop)
 {
     /* Connections take turns, for enough rounds that a fast reader keeps up with all input. */
     size_t rounds = 1 + 2 * (loop->bytes_in - loop->bytes_in_flushed) / CONN_BATCH_BYTES;
     loop->bytes_in_flushed = loop->bytes_in;
-    while (rounds-- && !list_is_empty(&loop->marked)) {
-        struct list round;
-        list_take(&round, &loop->marked);
-        for (struct list *link; (link = list_shift(&round));)
-            conn_flush(CONTAINER_OF(link, struct conn, marked));
+    while (rounds-- && !list_is_empty(&loop->marked))
+        flush_round(&loop->marked);
+}
+
+void loop_flush(struct loop *loop)
+{
+    flush_marked(loop);
+    flush_round(&loop->marked_little);
+}
+
+/*
+ * Writing to thousands of conflating clients takes long enough for their values to go stale. So it
+ * takes turns with reading, in slices about as long as reading has lately taken.
+ */
+static void flush_slice(struct loop *loop)
+{
+    if (list_is_empty(&loop->marked_little))
+        return;
+    if (loop->has_virtual_time) {
+        flush_round(&loop->marked_little);
+        return;
     }
+    loop->busy_time += (loop_tick(loop) - loop->pass_started) / 16 - loop->busy_time / 16;
+    mono_ns end = loop->now + SHORTEST_SLICE + loop->busy_time;
+    for (struct list *link; loop_tick(loop) < end && (link = list_shift(&loop->marked_little));)
+        conn_flush(CONTAINER_OF(link, struct conn, marked));
 }
 
 static void reap(struct loop *loop)
@@ -80,11 +109,12 @@ static void finish_pass(struct ev_loop *ev, ev_prepare *watcher, int events)
     timers_run(&loop->timers, loop->now);
     offer_held_input(loop);
     run_chores(loop);
-    loop_flush(loop);
+    flush_marked(loop);
+    flush_slice(loop);
     reap(loop);
     set_alarm(loop);
-    if (list_is_empty(&loop->marked) && list_is_empty(&loop->chores) &&
-        list_is_empty(&loop->resumed))
+    if (list_is_empty(&loop->marked) && list_is_empty(&loop->marked_little) &&
+        list_is_empty(&loop->chores) && list_is_empty(&loop->resumed))
         ev_idle_stop(ev, &loop->keep_awake);
     else
         ev_idle_start(ev, &loop->keep_awake);
@@ -93,7 +123,8 @@ static void finish_pass(struct ev_loop *ev, ev_prepare *watcher, int events)
 static void start_pass(struct ev_loop *ev, ev_check *watcher, int events)
 {
     (void)ev, (void)events;
-    loop_tick(CONTAINER_OF(watcher, struct loop, after_wait));
+    struct loop *loop = CONTAINER_OF(watcher, struct loop, after_wait);
+    loop->pass_started = loop_tick(loop);
 }
 
 static void stay_awake(struct ev_loop *ev, ev_idle *watcher, int events)
@@ -117,6 +148,7 @@ bool loop_init(struct loop *loop, struct log *log)
     list_init(&loop->conns);
     list_init(&loop->resumed);
     list_init(&loop->marked);
+    list_init(&loop->marked_little);
     list_init(&loop->closed);
     int alarm = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     ev_io_init(&loop->alarm, on_alarm, alarm, EV_READ);

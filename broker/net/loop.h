@@ -20,7 +20,9 @@ struct chore {
 struct loop {
     struct ev_loop *ev;
     struct log *log;
-    mono_ns now;          /* read once a pass, and again by loop_tick() */
+    mono_ns now; /* read once a pass, and again by loop_tick() */
+    mono_ns pass_started;
+    uint64_t busy_time;   /* a running mean of how long a pass takes before flush_slice() */
     uint64_t wall_offset; /* wall time less `now`; see loop_follow_wall_clock() */
     struct timers timers;
 
@@ -28,12 +30,14 @@ struct loop {
     struct list conns;
     struct list resumed;          /* the other connections: they have unused input to offer again */
     struct list marked;           /* connections with something to send */
+    struct list marked_little;    /* the same for those under conn_keep_little() */
     struct list closed;           /* to be freed once no callback holds them */
     size_t conn_count;            /* those that still have a handler */
     size_t lingering;             /* and those that only wait for their peer to finish */
     size_t max_conns;             /* that the descriptor limit has room for */
     uint64_t bytes_in, bytes_out; /* on sockets, since the start */
     uint64_t bytes_in_flushed;    /* `bytes_in` at the last flush */
+    size_t *account;              /* see conn_charge() */
 
     /* Shared by all connections, which own a buffer only while a packet is partly in or out. */
     struct batch batch;

@@ -8,15 +8,16 @@
 
 int subscription_compare(const void *a, const void *b)
 {
-    uintptr_t left = (uintptr_t)((const struct subscription *)a)->key;
-    uintptr_t right = (uintptr_t)((const struct subscription *)b)->key;
+    uintptr_t left = (uintptr_t)group_key(((const struct subscription *)a)->group);
+    uintptr_t right = (uintptr_t)group_key(((const struct subscription *)b)->group);
     return (left > right) - (left < right);
 }
 
 struct subscription *subscription_find(const struct subscriber *subscriber, const void *key)
 {
-    struct subscription *const *found =
-        tfind(&(struct subscription){.key = key}, &subscriber->subscriptions, subscription_compare);
+    struct group like = {.filter = (struct filter_node *)key};
+    struct subscription *const *found = tfind(&(struct subscription){.group = &like},
+                                              &subscriber->subscriptions, subscription_compare);
     return found ? *found : NULL;
 }
 
@@ -111,6 +112,13 @@ void group_reseat(struct share *share, uint32_t index)
         swap_members(&share->group, index, --share->online_count);
 }
 
+void group_set_member(struct group *group, uint32_t index, struct member member)
+{
+    group->members[index] = member;
+    group->had_no_local |= member.no_local;
+    group->had_persistent |= member.subscriber->flow.is_persistent && member.grant.qos;
+}
+
 bool group_join(struct filter_node *filter, struct bytes share_name, struct member member,
                 struct subscription *subscription)
 {
@@ -119,10 +127,9 @@ bool group_join(struct filter_node *filter, struct bytes share_name, struct memb
         return false;
     if (group->count == group->capacity && !resize(group, 2 * group->capacity))
         return false;
-    subscription->key = group_key(group);
     subscription->group = group;
     subscription->index = group->count;
-    group->members[group->count++] = member;
+    group_set_member(group, group->count++, member);
     return true;
 }
 

@@ -17,9 +17,10 @@ struct member {
 struct group {
     struct member *members;
     uint32_t count, capacity;
-    uint32_t refs;   /* one while it has members, and one for each cached link */
-    bool is_offline; /* QoS 0 passes it by at no cost */
-    bool is_shared;  /* it is the start of a struct share */
+    uint32_t refs;                     /* one while it has members, and one for each cached link */
+    bool is_offline;                   /* QoS 0 passes it by at no cost */
+    bool is_shared;                    /* it is the start of a struct share */
+    bool had_no_local, had_persistent; /* among its members, at any time */
     struct rules *rules;
     struct filter_node *filter;
     struct group *next;
@@ -39,11 +40,10 @@ struct share {
 
 /* A subscriber's own record of one membership. */
 struct subscription {
-    const void *key; /* the share, or else the filter's node */
-    struct group *group;
-    struct replay *replay;     /* its retained messages, while some have yet to be sent */
+    struct group *group;   /* its group_key() orders a subscriber's subscriptions */
+    struct replay *replay; /* its retained messages, while some have yet to be sent */
     struct feed *annex_replay; /* and those in the annex */
-    uint32_t index;            /* in group->members */
+    uint32_t index;        /* in group->members */
 };
 
 static inline const void *group_key(const struct group *group)
@@ -68,6 +68,8 @@ struct group *group_find(struct filter_node *filter, const struct subscriber *su
 /* Joins that group, making it if need be, and sets the subscription's `group` and `index`. */
 bool group_join(struct filter_node *filter, struct bytes share_name, struct member member,
                 struct subscription *subscription);
+/* Sets a member's terms. */
+void group_set_member(struct group *group, uint32_t index, struct member member);
 void group_leave(struct router *router, struct group *group, uint32_t index);
 /* After a member of a share has come online or gone offline. */
 void group_reseat(struct share *share, uint32_t index);

@@ -184,11 +184,16 @@ void replay_send_early(struct flow *flow, struct grant grant, struct msg *msg,
     flow_push_fed(flow, msg, grant, treatment.is_priority);
 }
 
+bool replay_concerns(const struct retained *retained, const struct msg *live)
+{
+    const struct retained_node *node =
+        retained_node_of(tree_find(&retained->tree, msg_topic(live)));
+    return node && node->msg && node->published < retained->last_replay;
+}
+
 void replay_make_way(struct retained *retained, const struct msg *live, const struct flow *origin)
 {
     struct retained_node *node = retained_node_of(tree_find(&retained->tree, msg_topic(live)));
-    if (!node || !node->msg)
-        return;
     size_t depth = 0;
     for (struct tree_node *top = &node->node; top; top = top->parent, depth++) {
         struct replay *oldest = retained_node_of(top)->replays;

@@ -1,5 +1,6 @@
 #include "broker/route/router.h"
 
+#include "broker/flow/ledger.h"
 #include "broker/route/replay.h"
 #include "broker/route/share.h"
 #include "broker/route/slots.h"
@@ -130,31 +131,80 @@ static void fan_out(struct routing *routing, const struct link *link)
     }
 }
 
+/* Whether the link leads to anybody who has yet to be queued something. */
+static bool has_work(const struct link *link, const struct msg *msg)
+{
+    const struct group *group = link->group;
+    if (!group->count || (group->is_offline && !msg->qos))
+        return false;
+    return !(link->waiting && link->waiting->count == group->count);
+}
+
+/* Returns false if the link's members are not all due the same, or an ack may depend on one. */
+static bool join_convoy(struct routing *routing, struct link *link)
+{
+    struct router *router = routing->router;
+    struct group *group = link->group;
+    struct msg *msg = routing->msg;
+    bool needs_slots = link->is_conflated && msg->may_conflate;
+    if (!router->convoy.is_open || group->count < CONVOY_FEWEST_MEMBERS || group->is_shared ||
+        group->is_offline || group->had_no_local || link->is_priority || link->waiting ||
+        (group->had_persistent && (msg->qos || needs_slots)))
+        return false;
+    struct ring_entry entry = {.msg = msg};
+    if (needs_slots) {
+        routing->cell = slots_cell(router, routing->topic, msg);
+        if (!routing->cell || !waiting_mark_all(link))
+            return false;
+        entry = ledger_slot(&group->members->subscriber->flow, routing->cell,
+                            (struct grant){.qos = 1}, *router->flows.now);
+    }
+    convoy_add(&router->convoy, group, entry);
+    return true;
+}
+
+static void follow_links(struct routing *routing, struct link *link)
+{
+    struct topic *topic = routing->topic;
+    struct msg *msg = routing->msg;
+    convoy_dispatch(&routing->router->convoy);
+    for (; link < topic->links + topic->link_count; link++) {
+        if (!has_work(link, msg))
+            continue;
+        if (link->group->is_shared)
+            share_deliver(group_share(link->group), msg);
+        else if (link->is_conflated && msg->may_conflate)
+            offer_slots(routing, link);
+        else
+            fan_out(routing, link);
+    }
+    if (topic->link_count > 1)
+        serve_merged(routing);
+}
+
 bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin)
 {
     struct topic passing;
     struct topic *topic = topics_get(router, msg_topic(msg), &passing);
     if (UNLIKELY(!topic))
         return false;
-    if (UNLIKELY(router->retained.replay_count))
+    if (UNLIKELY(router->retained.replay_count) && replay_concerns(&router->retained, msg)) {
+        convoy_dispatch(&router->convoy);
         replay_make_way(&router->retained, msg, origin ? &origin->flow : NULL);
+    }
     if (!list_is_empty(&topic->cells))
         slots_update(router, topic, msg, origin);
 
+    struct link *first = NULL;
+    size_t busy_links = 0;
+    for (size_t i = topic->link_count; i--;)
+        if (has_work(&topic->links[i], msg)) {
+            first = &topic->links[i];
+            busy_links++;
+        }
     struct routing routing = {router, topic, msg, origin, NULL};
-    for (size_t i = 0; i < topic->link_count; i++) {
-        struct link *link = &topic->links[i];
-        if (!link->group->count || (link->group->is_offline && !msg->qos))
-            continue;
-        if (link->group->is_shared)
-            share_deliver(group_share(link->group), msg);
-        else if (link->is_conflated && msg->may_conflate)
-            offer_slots(&routing, link);
-        else
-            fan_out(&routing, link);
-    }
-    if (topic->link_count > 1)
-        serve_merged(&routing);
+    if (first && (busy_links > 1 || !join_convoy(&routing, first)))
+        follow_links(&routing, first);
     if (routing.cell)
         cell_unref(routing.cell);
     return true;

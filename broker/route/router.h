@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "broker/flow/flow.h"
+#include "broker/route/convoy.h"
 #include "broker/route/retained.h"
 
 struct subscriber {
@@ -45,6 +45,7 @@ struct router {
 
     struct share *shares; /* by id */
 
+    struct convoy convoy;
     struct buf matched, merged, path; /* scratch */
 };
 

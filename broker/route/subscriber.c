@@ -59,7 +59,7 @@ enum subscribed subscriber_add(struct subscriber *subscriber, struct bytes filte
     bool concerns_slots = slots_depend_on(subscriber, filter);
     struct subscription *existing = find(subscriber, filter);
     if (existing)
-        *member_of(existing) = member;
+        group_set_member(existing->group, existing->index, member);
     else if (!create(member, filter))
         return SUBSCRIBE_FAILED;
     if (concerns_slots)

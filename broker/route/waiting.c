@@ -36,6 +36,17 @@ bool waiting_mark(struct link *link, uint32_t member)
     return true;
 }
 
+bool waiting_mark_all(struct link *link)
+{
+    uint32_t count = link->group->count;
+    if (!grow(link))
+        return false;
+    memset(link->waiting->words, UINT8_MAX, count / 64 * sizeof(uint64_t));
+    link->waiting->words[count / 64] = (UINT64_C(1) << count % 64) - 1;
+    link->waiting->count = count;
+    return true;
+}
+
 void waiting_unmark(struct link *link, uint32_t member)
 {
     if (!link->waiting)

@@ -17,6 +17,8 @@ struct waiting {
 
 /* Returns false if memory runs out. */
 bool waiting_mark(struct link *link, uint32_t member);
+/* The same for every member, of whom none is marked yet. */
+bool waiting_mark_all(struct link *link);
 void waiting_unmark(struct link *link, uint32_t member);
 /* Unmarks every member. */
 void waiting_forget(struct link *link);

@@ -90,6 +90,7 @@ bool hub_init(struct hub *hub, struct loop *loop, struct access *access,
         .shed_step.done = on_shed_step,
         .throttle_saver.fire = saved_on_throttle_timer,
     };
+    loop->account = &hub->router.flows.memory;
     list_init(&hub->charged);
     keeper_init(&hub->keeper, loop, &hub->router);
     if (!router_init(&hub->router, &loop->timers, &loop->now) || !hub->tallies) {
@@ -227,6 +228,7 @@ uint8_t hub_publish(struct hub *hub, const struct mqtt_publish *publish, struct 
 void hub_make_room(struct hub *hub)
 {
     struct flows *flows = &hub->router.flows;
+    convoy_dispatch(&hub->router.convoy);
     flows->wants_flush = false;
     loop_flush(hub->loop);
     if (flows->memory > hub->config->limits.max_queued_bytes)

@@ -152,7 +152,7 @@ void session_attach(struct session *session, struct attachment *attachment,
     session->listener = attachment->conn->listener;
     attachment->session = session;
     hub->online_count++;
-    conn_charge_to(attachment->conn, &hub->router.flows.memory);
+    conn_charge(attachment->conn, true);
     if (session->extras) {
         timer_cancel(&session->extras->absence);
         session->extras->told_policy = 0;
@@ -166,7 +166,7 @@ void session_attach(struct session *session, struct attachment *attachment,
 void session_detach(struct session *session)
 {
     struct hub *hub = session_hub(session);
-    conn_charge_to(session->attachment->conn, NULL);
+    conn_charge(session->attachment->conn, false);
     session->attachment->session = NULL;
     session->attachment = NULL;
     hub->online_count--;
