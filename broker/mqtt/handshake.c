@@ -177,8 +177,6 @@ static void agree_limits(struct client *client, const struct mqtt_connect *conne
     client->keepalive_seconds = keepalive;
     client->max_packet_size = (uint32_t)min_u64(
         mqtt_props_number(props, MQTT_PROP_MAXIMUM_PACKET_SIZE, UINT32_MAX), MQTT_MAX_PACKET);
-    client->attachment.receive_maximum =
-        (uint16_t)mqtt_props_number(props, MQTT_PROP_RECEIVE_MAXIMUM, UINT16_MAX);
     client->max_receipts = connect->version == MQTT_V5
                                ? (uint16_t)min_u64(limits->receive_maximum, UINT16_MAX)
                                : UINT16_MAX;
@@ -215,6 +213,8 @@ static bool prepare_session(struct session *session, struct arrival *arrival)
     const struct mqtt_connect *connect = arrival->connect;
     struct policy_patch *request = arrival->request;
     arrival->request = NULL;
+    session->receive_maximum =
+        (uint16_t)mqtt_props_number(connect->props, MQTT_PROP_RECEIVE_MAXIMUM, UINT16_MAX);
     will_discard(session); /* the client is back within the delay (MQTT-3.1.3-9) */
     return (!request || tuning_set_request(session, request)) &&
            session_set_expiry(session, arrival->expiry_seconds) &&

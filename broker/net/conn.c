@@ -275,6 +275,23 @@ static bool has_drained(const struct conn *conn)
     return conn->state == CONN_DRAINING && !conn->unsent && (conn->has_ended || conn->is_broken);
 }
 
+static void after_io(struct conn *conn)
+{
+    if (has_drained(conn))
+        conn_abort(conn, NULL);
+    update_account(conn);
+    watch(conn);
+}
+
+void conn_read(struct conn *conn)
+{
+    if (!conn_is_open(conn))
+        discard_input(conn);
+    else if (!conn->why_closed && !conn->has_held_input && !conn->is_paused)
+        read_input(conn); /* held input goes first, or pausing often would let it pile up */
+    after_io(conn);
+}
+
 static void on_ready(struct ev_loop *ev, ev_io *io, int events)
 {
     (void)ev;
@@ -282,15 +299,10 @@ static void on_ready(struct ev_loop *ev, ev_io *io, int events)
     if (events & EV_WRITE && conn->unsent) {
         write_batch(conn, conn->unsent);
         conn_mark(conn);
+        after_io(conn);
     }
-    if (events & EV_READ && !conn_is_open(conn))
-        discard_input(conn);
-    else if (events & EV_READ && !conn->why_closed && !conn->has_held_input)
-        read_input(conn); /* held input goes first, or pausing often would let it pile up */
-    if (has_drained(conn))
-        conn_abort(conn, NULL);
-    update_account(conn);
-    watch(conn);
+    if (events & EV_READ)
+        buf_append(&conn->loop->readable, bytes_of(&conn, sizeof(struct conn *)));
 }
 
 static void stop_lingering(struct timer *timer, mono_ns now)

@@ -118,7 +118,8 @@ const char *conn_peer(const struct conn *conn, char text[CONN_ADDRESS_SIZE]);
 /* The common name of the peer's verified certificate, for the caller to free; else NULL. */
 char *conn_certificate_name(const struct conn *conn);
 
-/* For the loop, on the connections of its lists `resumed`, `marked` and `closed`. */
+/* For the loop, on the connections of its lists. */
+void conn_read(struct conn *conn);
 void conn_offer_held_input(struct conn *conn);
 void conn_flush(struct conn *conn);
 void conn_reap(struct conn *conn);

@@ -26,6 +26,17 @@ static void run_chores(struct loop *loop)
     }
 }
 
+/* libev reports sockets in reverse, and clients expect what was sent first to be handled first. */
+static void read_ready(struct ev_loop *ev, ev_check *watcher, int events)
+{
+    (void)ev, (void)events;
+    struct loop *loop = CONTAINER_OF(watcher, struct loop, after_events);
+    struct conn **readable = (struct conn **)loop->readable.data;
+    for (size_t i = loop->readable.len / sizeof(struct conn *); i--;)
+        conn_read(readable[i]);
+    buf_clear(&loop->readable); /* any that did not fit are still ready in the next pass */
+}
+
 static void offer_held_input(struct loop *loop)
 {
     struct list resumed;
@@ -159,6 +170,9 @@ bool loop_init(struct loop *loop, struct log *log)
     ev_prepare_init(&loop->before_wait, finish_pass);
     ev_check_init(&loop->after_wait, start_pass);
     ev_set_priority(&loop->after_wait, EV_MAXPRI);
+    ev_check_init(&loop->after_events, read_ready);
+    ev_set_priority(&loop->after_events, EV_MINPRI);
+    ev_check_start(loop->ev, &loop->after_events);
     ev_idle_init(&loop->keep_awake, stay_awake);
     ev_prepare_start(loop->ev, &loop->before_wait);
     ev_check_start(loop->ev, &loop->after_wait);
@@ -193,6 +207,7 @@ void loop_fini(struct loop *loop)
     tls_plumbing_free(loop->tls_plumbing);
     buf_fini(&loop->batch.bytes);
     buf_fini(&loop->input);
+    buf_fini(&loop->readable);
     buf_fini(&loop->ciphertext_in);
     buf_fini(&loop->ciphertext_out);
 }

@@ -28,6 +28,7 @@ struct loop {
 
     struct list chores;
     struct list conns;
+    struct buf readable;          /* pointers to connections, the last to become ready first */
     struct list resumed;          /* the other connections: they have unused input to offer again */
     struct list marked;           /* connections with something to send */
     struct list marked_little;    /* the same for those under conn_keep_little() */
@@ -47,7 +48,7 @@ struct loop {
 
     bool has_virtual_time; /* the caller sets `now`, and no clock is read */
     ev_prepare before_wait;
-    ev_check after_wait;
+    ev_check after_wait, after_events;
     ev_idle keep_awake;
     ev_io alarm; /* a timerfd: libev's own timers round up to a millisecond */
     mono_ns alarm_at;

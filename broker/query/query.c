@@ -203,7 +203,7 @@ static struct query *query_new(struct http_request *request, const struct query_
     if (!query)
         return NULL;
     *query = (struct query){
-        .attachment = {&attachment_ops, request->conn, NULL, UINT16_MAX},
+        .attachment = {&attachment_ops, request->conn, NULL},
         .hub = table->tables->hub,
         .request = request,
         .sql = strdup(order->sql),

@@ -3,23 +3,7 @@
 #include "broker/route/topics.h"
 #include "broker/route/waiting.h"
 
-#include <search.h>
 #include <utlist.h>
-
-int subscription_compare(const void *a, const void *b)
-{
-    uintptr_t left = (uintptr_t)group_key(((const struct subscription *)a)->group);
-    uintptr_t right = (uintptr_t)group_key(((const struct subscription *)b)->group);
-    return (left > right) - (left < right);
-}
-
-struct subscription *subscription_find(const struct subscriber *subscriber, const void *key)
-{
-    struct group like = {.filter = (struct filter_node *)key};
-    struct subscription *const *found = tfind(&(struct subscription){.group = &like},
-                                              &subscriber->subscriptions, subscription_compare);
-    return found ? *found : NULL;
-}
 
 struct group *group_find(struct filter_node *filter, const struct subscriber *subscriber,
                          struct bytes share_name)

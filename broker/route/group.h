@@ -1,7 +1,7 @@
 /* The subscribers to one filter that are treated alike, in an array for fast fan-out. */
 #pragma once
 
-#include "broker/route/router.h"
+#include "broker/route/subscription.h"
 
 struct filter_node {
     struct tree_node node;
@@ -38,14 +38,6 @@ struct share {
     uint8_t name[];
 };
 
-/* A subscriber's own record of one membership. */
-struct subscription {
-    struct group *group;   /* its group_key() orders a subscriber's subscriptions */
-    struct replay *replay; /* its retained messages, while some have yet to be sent */
-    struct feed *annex_replay; /* and those in the annex */
-    uint32_t index;        /* in group->members */
-};
-
 static inline const void *group_key(const struct group *group)
 {
     return group->is_shared ? (const void *)group : group->filter;
@@ -74,6 +66,3 @@ void group_leave(struct router *router, struct group *group, uint32_t index);
 /* After a member of a share has come online or gone offline. */
 void group_reseat(struct share *share, uint32_t index);
 void group_unref(struct group *group);
-
-struct subscription *subscription_find(const struct subscriber *subscriber, const void *key);
-int subscription_compare(const void *a, const void *b);

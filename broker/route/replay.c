@@ -169,6 +169,7 @@ static bool has_passed(const struct replay *replay, struct tree_node *node, size
 void replay_send_early(struct flow *flow, struct grant grant, struct msg *msg,
                        const struct msg *live, const struct flow *origin)
 {
+    convoy_dispatch(&router_of(subscriber_of(flow))->convoy);
     struct treatment treatment = rules_treat(flow->rules, msg_topic(msg));
     bool is_kept = flow_is_online(flow) || flow_stores(flow, msg, grant);
     if (treatment.is_denied || !is_kept)
@@ -184,16 +185,11 @@ void replay_send_early(struct flow *flow, struct grant grant, struct msg *msg,
     flow_push_fed(flow, msg, grant, treatment.is_priority);
 }
 
-bool replay_concerns(const struct retained *retained, const struct msg *live)
-{
-    const struct retained_node *node =
-        retained_node_of(tree_find(&retained->tree, msg_topic(live)));
-    return node && node->msg && node->published < retained->last_replay;
-}
-
 void replay_make_way(struct retained *retained, const struct msg *live, const struct flow *origin)
 {
     struct retained_node *node = retained_node_of(tree_find(&retained->tree, msg_topic(live)));
+    if (!node || !node->msg)
+        return;
     size_t depth = 0;
     for (struct tree_node *top = &node->node; top; top = top->parent, depth++) {
         struct replay *oldest = retained_node_of(top)->replays;

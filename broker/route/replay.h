@@ -11,8 +11,6 @@ bool replay_start(struct retained *retained, struct flow *flow, struct bytes fil
                   struct grant grant, struct replay **handle);
 /* Accepts NULL. */
 void replay_stop(struct replay *replay);
-/* Whether replay_make_way() is needed, and may be called. */
-bool replay_concerns(const struct retained *retained, const struct msg *live);
 /*
  * Before a live message is routed: replays that have yet to reach its topic queue the retained
  * message now, as it must not follow a newer one.

@@ -188,10 +188,8 @@ bool router_publish(struct router *router, struct msg *msg, struct subscriber *o
     struct topic *topic = topics_get(router, msg_topic(msg), &passing);
     if (UNLIKELY(!topic))
         return false;
-    if (UNLIKELY(router->retained.replay_count) && replay_concerns(&router->retained, msg)) {
-        convoy_dispatch(&router->convoy);
+    if (UNLIKELY(router->retained.replay_count))
         replay_make_way(&router->retained, msg, origin ? &origin->flow : NULL);
-    }
     if (!list_is_empty(&topic->cells))
         slots_update(router, topic, msg, origin);
 

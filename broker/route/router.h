@@ -15,7 +15,7 @@
 
 struct subscriber {
     struct flow flow;
-    void *subscriptions; /* a tsearch() tree */
+    void *subscriptions; /* the only one, or a tsearch() tree of several */
     uint32_t subscription_count;
     uint32_t merge_index; /* during a publish: 1 + its place in router.merged, or 0 */
 };

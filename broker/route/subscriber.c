@@ -7,8 +7,6 @@
 #include "broker/route/slots.h"
 #include "mqtt/topic.h"
 
-#include <search.h>
-
 static struct member *member_of(const struct subscription *subscription)
 {
     return &subscription->group->members[subscription->index];
@@ -40,7 +38,7 @@ static bool create(struct member member, struct bytes text)
     bool has_joined = node && group_join((void *)node, share_name, member, subscription);
     if (node)
         tree_release(&router->filters, node);
-    if (!has_joined || !tsearch(subscription, &subscriber->subscriptions, subscription_compare)) {
+    if (!has_joined || !subscription_insert(subscriber, subscription)) {
         if (has_joined)
             group_leave(router, subscription->group, subscription->index);
         free(subscription);
@@ -48,7 +46,6 @@ static bool create(struct member member, struct bytes text)
     }
     if (share_name.len)
         group_reseat(group_share(subscription->group), subscription->index);
-    subscriber->subscription_count++;
     return true;
 }
 
@@ -77,9 +74,8 @@ static void stop_replays(struct subscriber *subscriber, struct subscription *sub
 static void destroy(struct subscriber *subscriber, struct subscription *subscription)
 {
     stop_replays(subscriber, subscription);
-    tdelete(subscription, &subscriber->subscriptions, subscription_compare);
+    subscription_erase(subscriber, subscription);
     group_leave(router_of(subscriber), subscription->group, subscription->index);
-    subscriber->subscription_count--;
     free(subscription);
 }
 
@@ -129,7 +125,7 @@ static void hand_on(struct flow *flow, const struct ring_entry *entry)
 void subscriber_unsubscribe_all(struct subscriber *subscriber)
 {
     while (subscriber->subscriptions)
-        destroy(subscriber, *(struct subscription **)subscriber->subscriptions);
+        destroy(subscriber, subscription_any(subscriber));
 }
 
 void subscriber_fini(struct subscriber *subscriber)
@@ -139,17 +135,9 @@ void subscriber_fini(struct subscriber *subscriber)
     flow_fini(&subscriber->flow);
 }
 
-static struct subscription *visited(const void *node, VISIT order)
-{
-    return order == postorder || order == leaf ? *(struct subscription *const *)node : NULL;
-}
-
-static void regroup_one(const void *node, VISIT order, void *context)
+static void regroup_one(struct subscription *subscription, void *context)
 {
     struct subscriber *subscriber = context;
-    struct subscription *subscription = visited(node, order);
-    if (!subscription)
-        return;
     struct group *old = subscription->group;
     uint32_t old_index = subscription->index;
     if (old->is_shared)
@@ -164,7 +152,7 @@ static void regroup_one(const void *node, VISIT order, void *context)
 
 static void regroup(struct subscriber *subscriber)
 {
-    twalk_r(subscriber->subscriptions, regroup_one, subscriber);
+    subscription_each(subscriber, regroup_one, subscriber);
     slots_review(subscriber, BYTES(""));
 }
 
@@ -206,12 +194,9 @@ bool subscriber_find(const struct subscriber *subscriber, struct bytes filter,
     return true;
 }
 
-static void list_one(const void *node, VISIT order, void *context)
+static void list_one(struct subscription *subscription, void *context)
 {
     struct listing *listing = context;
-    const struct subscription *subscription = visited(node, order);
-    if (!subscription)
-        return;
     listing->text.len = 0;
     if (subscription->group->is_shared)
         buf_printf(&listing->text, "$share/%.*s/",
@@ -226,7 +211,7 @@ bool subscriber_each(const struct subscriber *subscriber, subscription_visitor *
                      void *context)
 {
     struct listing listing = {.visit = visit, .context = context};
-    twalk_r(subscriber->subscriptions, list_one, &listing);
+    subscription_each(subscriber, list_one, &listing);
     bool is_whole = !listing.text.failed;
     buf_fini(&listing.text);
     return is_whole;

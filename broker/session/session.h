@@ -17,7 +17,6 @@ struct attachment {
     const struct attachment_ops *ops;
     struct conn *conn;
     struct session *session; /* NULL before attaching and after detaching */
-    uint16_t receive_maximum;
 };
 
 struct attachment_ops {
@@ -55,6 +54,7 @@ struct session {
     uint64_t sent_bytes; /* of encoded messages, as a throttler counts them */
     uint32_t expiry_seconds;
     uint32_t subscription_bytes;
+    uint16_t receive_maximum; /* of its latest connection */
     bool must_end : 1, wants_notices : 1, is_dropping : 1;
     char id[];
 };

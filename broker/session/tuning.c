@@ -124,7 +124,7 @@ static void apply_window(struct session *session)
     uint64_t window = flow->limits->max_in_flight;
     if (!window)
         window = conflates ? WINDOW_WITH_CONFLATION : WINDOW;
-    flow->max_in_flight = (uint16_t)min_u64(window, session->attachment->receive_maximum);
+    flow->max_in_flight = (uint16_t)min_u64(window, session->receive_maximum);
     conn_keep_little(session->attachment->conn,
                      conflates || rules_have(flow->rules, RULE_PRIORITY));
     flow_wake(flow);

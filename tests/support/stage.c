@@ -79,8 +79,9 @@ bool stage_pass(struct stage *stage)
     ev_run(loop->ev, EVRUN_NOWAIT);
     end_trouble(stage);
     return calls != stage->trouble.calls || !list_is_empty(&loop->marked) ||
-           !list_is_empty(&loop->closed) || !list_is_empty(&loop->resumed) ||
-           !list_is_empty(&loop->chores) || timers_next(&loop->timers) <= loop->now;
+           !list_is_empty(&loop->marked_little) || !list_is_empty(&loop->closed) ||
+           !list_is_empty(&loop->resumed) || !list_is_empty(&loop->chores) ||
+           timers_next(&loop->timers) <= loop->now;
 }
 
 static bool count_waiting(struct flow *flow, struct ring_entry *entry, void *count)
