@@ -17,7 +17,7 @@ WRAP_SOCKETS := -u sockets_trouble $(patsubst %,-Xlinker --wrap=%,recv send send
 unit_INPUTS := $(UNIT_INPUTS) $(SUPPORT) $(BROKER) $(LIB)
 unit_LIBS = $(WRAP_ALLOCATION) $(WRAP_SOCKETS) $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
 wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIB)
-wire_LIBS = $(WIRE_LIBS) $(TEST_LIBS)
+wire_LIBS = $(WIRE_LIBS) -lsqlite3 $(TEST_LIBS)
 
 # build/tests/unit.test holds every unit test, and build/tests/unit/NAME.test those of one file.
 define test_programs

@@ -1,0 +1,124 @@
+#include "tests/support/scenario.h"
+#include "tests/support/table.h"
+
+#define PUSH "SELECT n FROM orders WHERE n > 0 EMIT CHANGES"
+
+Test(queries, a_pull_query_sorts_counts_and_ends)
+{
+    struct broker *broker = broker_start(ORDERS "limits: {max_sort_bytes: 10KiB}");
+    put_orders(broker, 1, 500, 1, 0);
+    put_order(broker, "a", "{`n`:9223372036854775807,`status`:`\\u00e9\\n`}");
+    put_order(broker, "b", "{}");
+    expect_json(
+        pull_query(broker, "select N as big, status from Orders order by big desc limit 2;"), "",
+        "[{'query_id':null,'column_names':['big','status'],"
+        "'column_types':['BIGINT','STRING']},"
+        "{'key':'a','row':[9223372036854775807,'é\\n']},{'key':'1','row':[1,'']},"
+        "{'complete':true}]");
+    expect_json(pull_query(broker, "SELECT n FROM orders ORDER BY n LIMIT 1"), "/1/key", "'b'");
+    expect_json(pull_query(broker, "SELECT COUNT(*) FROM orders WHERE n = 1"), "/1/row", "[500]");
+    expect_json(pull_query(broker, "SELECT * FROM orders LIMIT 0"), "/1", "{'complete':true}");
+    expect_json(pull_query(broker, "SELECT * FROM orders ORDER BY n"), "/1/error/code",
+                "'sort_too_large'");
+    struct json_object *error = json_at(pull_query(broker, "SELECT * FROM ordrs"), "/0/error");
+    expect_json(error, "/position", "15");
+    expect_contains(json_text_at(error, "/message"), "did you mean \"orders\"?");
+    broker_stop(broker);
+}
+
+Test(queries, a_push_query_is_a_client_that_can_be_retuned_and_completed)
+{
+    struct broker *broker = broker_start(ORDERS);
+    put_order(broker, "1", "{`n`:1}");
+    struct answer *push = ask(broker, PUSH, "{`conflate`: true}");
+    expect_json(answer_next(push), "/query_id", "'q1'");
+    expect_line(push, "{'key':'1','row':[1]}");
+    expect_line(push, "{'snapshot_end':true}");
+    http(broker, "PUT", "/v1/clients/q1/policy", quoted("{`throttle`: {`message_interval`: `1h`}}"),
+         .status = 200);
+    put_order(broker, "2", "{`n`:1}");
+    expect_line(push, "{'key':'2','row':[1]}");
+    for (int n = 2; n >= 0; n--)
+        put_orders(broker, 1, 1, n, 0);
+    put_order(broker, "3", "{`n`:0}");
+    await_client(broker, "q1", "/matched", "5");
+    expect_counters(broker, "q1", .sent = 2, .conflated = 2, .queued = 1, .waiting_on = "throttle");
+    http(broker, "DELETE", "/v1/clients/q1/policy", .status = 200);
+    expect_line(push, "{'key':'1','row':null}");
+
+    expect_json(http(broker, "GET", "/v1/queries").json, "/queries/0/sent", "3");
+    http(broker, "DELETE", "/v1/queries/q1", .status = 200);
+    expect_line(push, "{'complete':true}");
+    cr_assert(!answer_take(push));
+    http(broker, "GET", "/v1/clients/q1", .status = 404);
+    broker_stop(broker);
+}
+
+Test(queries, a_slow_reader_is_told_and_not_buffered)
+{
+    struct broker *broker =
+        broker_start(ORDERS POLICY("throttle: {message_interval: 1h}, queue: {max_messages: 10}"));
+    struct answer *push = ask(broker, PUSH);
+    skip_to(push, "snapshot_end");
+    put_orders(broker, 1, 50, 1, 0);
+    put_orders(broker, 1, 50, 2, 0);
+    answer_next(push);
+    expect_json(answer_next(push), "/error/code", "'slow_consumer'");
+    cr_assert(!answer_take(push));
+    broker_stop(broker);
+}
+
+Test(queries, an_answer_ends_with_an_error_when_its_table_or_broker_goes)
+{
+    struct broker *broker = broker_start("");
+    table_define(broker, "orders", "{`columns`: {`n`: `BIGINT`}}", 200);
+    struct answer *push = ask(broker, PUSH);
+    skip_to(push, "snapshot_end");
+    table_define(broker, "orders", "{`columns`: {`n`: `BIGINT`, `m`: `JSON`}}", 200);
+    put_order(broker, "1", "{`n`:1}");
+    expect_line(push, "{'key':'1','row':[1]}");
+    table_define(broker, "orders", "{`columns`: {`n`: `DOUBLE`}}", 200);
+    expect_json(answer_next(push), "/error/code", "'table_changed'");
+
+    skip_to(push = ask(broker, PUSH), "snapshot_end");
+    http(broker, "DELETE", "/v1/tables/orders", .status = 200);
+    expect_json(answer_next(push), "/error/code", "'table_dropped'");
+
+    table_define(broker, "orders", "{`columns`: {`n`: `BIGINT`}}", 200);
+    skip_to(push = ask(broker, PUSH), "snapshot_end");
+    broker_stop(broker);
+    expect_json(answer_next(push), "/error/code", "'shutting_down'");
+}
+
+Test(queries, events_resume_after_a_crash_and_keep_count_of_their_limit)
+{
+    struct broker *broker = broker_start(ORDERS);
+    put_order(broker, "1", "{`n`:1}");
+    struct answer *first = ask(broker, PUSH " LIMIT 2", .is_events = true, .last_id = "start");
+    answer_next(first);
+    expect_line(first, "{'reset':true}");
+    skip_to(first, "snapshot_end");
+    put_order(broker, "2", "{`n`:2}");
+    put_order(broker, "3", "{`n`:3}");
+    broker_kill(broker);
+    broker_restart(broker);
+
+    struct answer *next =
+        ask(broker, PUSH " LIMIT 2", .is_events = true, .last_id = first->last_id);
+    answer_next(next);
+    expect_line(next, "{'key':'2','row':[2]}");
+    expect_line(next, "{'complete':true}");
+    http(broker, "GET", "/v1/query?sql=x",
+         .headers = WORDS(textf("Last-Event-ID: %s", next->last_id)), .status = 204);
+    broker_stop(broker);
+}
+
+Test(queries, a_long_absence_does_not_overflow_the_queue)
+{
+    struct broker *broker = broker_start(ORDERS POLICY("queue: {max_messages: 10}"));
+    const char *watermark = put_order(broker, "0", "{}");
+    put_orders(broker, 1, 1000, 1, 0);
+    struct answer *push = ask(broker, PUSH " LIMIT 1000", .is_events = true, .last_id = watermark);
+    cr_assert_eq(skip_to(push, "complete"), 1 + 1000);
+    broker_stop(broker);
+}
