@@ -6,7 +6,9 @@ import pwd
 import re
 import resource
 import shutil
+import sqlite3
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -25,6 +27,7 @@ class Site:
     data: Path
     cert: Path
     key: Path
+    api_port: int
 
 
 def descriptor_limit() -> int:
@@ -45,6 +48,8 @@ def weir_config(site: Site) -> list[str]:
     ]
     if workload.tls:
         lines += [f"    tls: {{cert: {quoted(site.cert)}, key: {quoted(site.key)}}}"]
+    if workload.table:
+        lines += [f"  - {{protocol: http, address: '{HOST}:{site.api_port}'}}"]
     if workload.qos1:
         lines += [
             "limits: {receive_maximum: 65535}",
@@ -160,17 +165,24 @@ class Broker:
         return [*settings, program, *self.config_flags, str(config)]
 
     def find(self, build: Path) -> str | None:
+        if self is SQLITE:
+            return sys.executable
         # Debian puts servers in /usr/sbin, which is not on a user's PATH.
         folders = [str(build)] if self.name == "weir" else os.get_exec_path()
         return shutil.which(self.program, path=os.pathsep.join([*folders, "/usr/sbin"]))
 
     def version(self, path: str) -> str:
+        if self is SQLITE:
+            return sqlite3.sqlite_version
         said = subprocess.run([path, self.version_flag], capture_output=True, text=True)
         match = re.search(r"\d+\.\d+\.\d+", said.stdout + said.stderr)
         return match[0] if match else "unknown"
 
 
 REDIS_SCHEMES = ("redis", "rediss")
+
+# It is no server: it runs in this process.
+SQLITE = Broker("sqlite", "SQLite", "python3", (), lambda _: [])
 
 BROKERS = (
     Broker("weir", "Weir", "weir", ("--config",), weir_config),
@@ -179,4 +191,5 @@ BROKERS = (
     Broker("nats", "NATS", "nats-server", ("-c",), nats_config, ("nats", "nats+tls")),
     Broker("valkey", "Valkey", "valkey-server", (), redis_config, REDIS_SCHEMES),
     Broker("redis", "Redis", "redis-server", (), redis_config, REDIS_SCHEMES),
+    SQLITE,
 )

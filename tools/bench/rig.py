@@ -7,11 +7,13 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
 import restart
-from brokers import HOST, Broker, Site
+import tables
+from brokers import HOST, SQLITE, Broker, Site
 from workloads import Figures, RunFailed, Workload
 
 START_SECONDS = 10
@@ -100,12 +102,27 @@ class Rig:
                 raise RunFailed(f"with these flags, a run has no {target.metric.key}")
         return figures
 
+    def drive(self, broker: Broker, site: Site, flags: list[str]) -> Figures:
+        if not site.workload.table:
+            return self.generate(site.workload, flags)
+        latency = replace(site.workload, name="latency", targets=())
+        try:
+            return tables.measure(broker.name, site, lambda: self.generate(latency, flags))
+        except OSError as failure:
+            raise RunFailed(str(failure)) from None
+
     def measure(
         self, broker: Broker, program: str, workload: Workload, flags: list[str]
     ) -> Figures:
-        with tempfile.TemporaryDirectory(dir=self.scratch) as name, reserved_port() as port:
+        if broker is SQLITE:
+            return tables.scan_sqlite()
+        with (
+            tempfile.TemporaryDirectory(dir=self.scratch) as name,
+            reserved_port() as port,
+            reserved_port() as api_port,
+        ):
             folder = Path(name)
-            site = Site(workload, port, folder / "data", self.cert, self.key)
+            site = Site(workload, port, folder / "data", self.cert, self.key, api_port)
             site.data.mkdir(mode=0o700)
             config = folder / "config"
             config.write_text("\n".join(broker.config(site)) + "\n")
@@ -115,7 +132,7 @@ class Rig:
                 return restart.measure(lambda: serving(command, folder, port), port)
             with serving(command, folder, port) as pid:
                 target = ["--url", broker.url(site), "--pid", str(pid)]
-                figures = self.generate(workload, target + flags)
+                figures = self.drive(broker, site, target + flags)
             if workload.durable and not any(site.data.iterdir()):
                 raise RunFailed("it acknowledged messages but wrote nothing to disk")
             return figures

@@ -53,6 +53,10 @@ FAN_OUT = Metric("deliveries_per_second", "M/s", 1e6)
 RESTART = Metric("restart_seconds", "s to serve", 1, more_is_better=False)
 OFFLINE = Metric("offline_anonymous_bytes", "MiB for a backlog", 2**20, more_is_better=False)
 RESUME = Metric("resume_seconds", "ms to resume", 1e-3, more_is_better=False)
+SCANNED = Metric("rows_per_second", "M rows/s", 1e6)
+LOADING = Metric("load_seconds", "s", 1, more_is_better=False)
+GAIN = Metric("parallel_gain", "× caller_runs", 1)
+STALL = Metric("added_p99_us", "ms added to p99", 1e3, more_is_better=False)
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Workload:
     idle: bool = False
     durable: bool = False
     restarts: bool = False  # restart.py drives it, and not weir-load
+    table: bool = False  # driven by tables.py
 
 
 def times_best(limit: float, metric: Metric = EFFICIENCY) -> tuple[Target, ...]:
@@ -104,4 +109,16 @@ WORKLOADS = (
     Workload("away-10000", (Target(ACKS),), (), rounds=1, durable=True),
     Workload("kept-10000", (Target(FAN_OUT),), (), rounds=1, durable=True),
     Workload("restart", LARGE_STORE, (), rounds=1, durable=True, restarts=True),
+    Workload("upsert", times_best(1, INTAKE), STREAM_PEERS, seconds=2, durable=True, table=True),
+    Workload("load", (Target(LOADING, 2),), (), durable=True, table=True),
+    Workload("scan", times_best(4, SCANNED), ("sqlite",), table=True),
+    Workload(
+        "scan-10m",
+        (Target(GAIN, 1.5), Target(STALL, 5)),
+        (),
+        seconds=2,
+        rounds=1,
+        durable=True,
+        table=True,
+    ),
 )
