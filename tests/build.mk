@@ -30,7 +30,7 @@ $(foreach kind,unit wire,$(eval $(call test_programs,$(kind))))
 
 # Wire tests mostly wait, so more of them run at once than there are cores.
 TEST_JOBS ?= 6
-SUITE ?= unit wire
+SUITE ?= unit wire source
 NEEDS ?= $(if $(filter wire%,$(SUITE)),$(notdir $(PROGRAMS)))
 SUITE_PROGRAMS = $(SUITE:%=$(BUILD)/tests/%.test)
 

@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "broker/api/calls.h"
 #include "broker/api/report.h"
+#include "broker/api/source_metrics.h"
 #include "broker/session/tuning.h"
 
 #include <inttypes.h>
@@ -173,6 +174,7 @@ static void answer(struct http_request *request, const struct totals *totals)
     put_family(&out, WAITS, "histogram", "How long each message waited before it was sent.");
     for (size_t i = 0; i < hub_tally_count(hub); i++)
         put_waits(&out, &hub->tallies[i]);
+    source_metrics_put(&out, api_of(request)->tables);
     http_respond(request, 200, "text/plain; version=0.0.4; charset=utf-8", &out);
 }
 

@@ -4,6 +4,7 @@ import { clientsPage } from "./clients.js";
 import { overviewPage } from "./overview.js";
 import { policiesPage } from "./policies.js";
 import { tablesPage } from "./tables.js";
+import { sourcesPage } from "./sources.js";
 
 /**
  * What a page is given, each time that it is opened.
@@ -26,4 +27,5 @@ export const PAGES = [
   { path: "clients", title: "Clients", page: clientsPage, itemPage: clientPage },
   { path: "policies", title: "Policies", page: policiesPage },
   { path: "tables", title: "Tables", page: tablesPage },
+  { path: "sources", title: "Sources", page: sourcesPage },
 ];
