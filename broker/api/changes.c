@@ -65,10 +65,11 @@ static void add_entry(struct changes_call *call, const char *key, const struct b
                       const struct mask *matching, size_t slot)
 {
     reply_key(&call->out, key);
-    if (mask_has(matching, slot))
-        table_call_append_row(call->statement, call->gives_whole_rows, block, slot, &call->out);
-    else
+    if (!mask_has(matching, slot))
         buf_append(&call->out, BYTES("null"));
+    else if (!table_call_append_row(call->statement, call->gives_whole_rows, block, slot,
+                                    &call->out))
+        call->follower.reader.failure = &failure_too_wide;
 }
 
 static void add_word(struct buf *out, const char *key, struct bytes text)
@@ -95,7 +96,7 @@ static void add_event(struct changes_call *call, const struct excerpt *excerpt,
     add_word(out, "watermark", bytes_str(watermark.text));
     reply_close(out, '}');
     call->has_events = true;
-    call->room = out->len < MOST_PAGE_BYTES ? call->room - 1 : 0;
+    call->room = out->len < MOST_PAGE_BYTES && !call->follower.reader.failure ? call->room - 1 : 0;
 }
 
 static void add_events(struct changes_call *call, const struct excerpt *excerpt,
@@ -135,7 +136,7 @@ static void run(struct errand *errand, mono_ns deadline)
         }
     }
     struct table *table = follower->reader.table;
-    if (!table) {
+    if (follower->reader.failure) {
         table_call_fail(call->request, follower->reader.failure);
     } else if (is_ready(call)) {
         reply_close(&call->out, ']');

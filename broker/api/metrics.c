@@ -4,6 +4,7 @@
 #include "broker/api/report.h"
 #include "broker/api/source_metrics.h"
 #include "broker/session/tuning.h"
+#include "broker/table/tables.h"
 
 #include <inttypes.h>
 
@@ -40,8 +41,9 @@ static void start_sample(struct buf *out, const char *name, const struct tally *
     buf_append_byte(out, '"');
 }
 
-static void put_broker(struct buf *out, const struct hub *hub, const struct totals *totals)
+static void put_broker(struct buf *out, const struct api *api, const struct totals *totals)
 {
+    const struct hub *hub = api->hub;
     const struct store_status store = store_status(hub->keeper.store);
     const struct {
         const char *name;
@@ -63,6 +65,9 @@ static void put_broker(struct buf *out, const struct hub *hub, const struct tota
         {"weir_retained_messages", hub->router.retained.count, "Topics with a retained message."},
         {"weir_retained_memory_bytes", retained_memory(&hub->router.retained),
          "Memory held by retained messages."},
+        {"weir_table_memory_bytes", api->tables->memory, "Memory held by the rows of tables."},
+        {"weir_table_memory_limit_bytes", hub->config->limits.max_table_bytes,
+         "The setting limits.max_table_bytes."},
         {"weir_store_failed", store.fault != NULL, "1 while the store cannot write."},
         {"weir_store_waiting_seconds", store.waiting_ns,
          "How long the commit that is under way has taken."},
@@ -85,6 +90,20 @@ static void put_broker(struct buf *out, const struct hub *hub, const struct tota
         buf_append(out, bytes_str(rows[i].name));
         put_value(out, rows[i].name, rows[i].value);
     }
+}
+
+/* A table's name needs no escaping. */
+static void put_tables(struct buf *out, const struct tables *tables)
+{
+    const char *rows = "weir_table_rows", *changes = "weir_table_changes_total";
+    put_plain_family(out, rows, "Rows in a table.");
+    LIST_EACH (table, &tables->all, struct table, link)
+        buf_printf(out, "%s{table=\"%s\"} %" PRIu64 "\n", rows, table->config->name,
+                   table->rows.count);
+    put_plain_family(out, changes, "Changes to a table's rows since it was created.");
+    LIST_EACH (table, &tables->all, struct table, link)
+        buf_printf(out, "%s{table=\"%s\"} %" PRIu64 "\n", changes, table->config->name,
+                   table->history.last);
 }
 
 static void put_closes(struct buf *out, const struct hub_counters *counters)
@@ -166,7 +185,8 @@ static void answer(struct http_request *request, const struct totals *totals)
 {
     const struct hub *hub = api_hub(request);
     struct buf out = {0};
-    put_broker(&out, hub, totals);
+    put_broker(&out, api_of(request), totals);
+    put_tables(&out, api_of(request)->tables);
     put_closes(&out, &hub->counters);
     for (size_t i = 0; i < COUNT_OF(policy_metrics); i++)
         put_by_policy(&out, hub, totals, &policy_metrics[i]);

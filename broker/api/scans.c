@@ -81,10 +81,11 @@ static bool add_row(void *context, const struct block *block, row_place place)
     buf_append(out, call->row_count++ ? BYTES(",{\"key\":") : BYTES("{\"key\":"));
     jtext_append_string(out, row_key(block->rows[place_in_block(place)]));
     buf_append(out, BYTES(",\"row\":"));
-    table_call_append_row(call->statement, call->gives_whole_rows, block, place_in_block(place),
-                          out);
+    if (!table_call_append_row(call->statement, call->gives_whole_rows, block,
+                               place_in_block(place), out))
+        call->reader.failure = &failure_too_wide;
     buf_append_byte(out, '}');
-    return true;
+    return !call->reader.failure;
 }
 
 static void read_rows(struct scan_call *call, mono_ns deadline)

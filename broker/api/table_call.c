@@ -99,11 +99,10 @@ struct statement *table_call_compose(struct http_request *request, const struct 
     return statement;
 }
 
-void table_call_append_row(const struct statement *statement, bool is_whole,
+bool table_call_append_row(const struct statement *statement, bool is_whole,
                            const struct block *block, size_t slot, struct buf *out)
 {
     if (is_whole)
         buf_append(out, row_json(block->rows[slot]));
-    else
-        statement_append_object(statement, block, slot, out);
+    return is_whole || statement_append_object(statement, block, slot, out);
 }

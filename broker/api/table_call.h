@@ -31,8 +31,8 @@ bool table_call_read_body(struct http_request *request, const struct settings_ta
 struct statement *table_call_compose(struct http_request *request, const struct table *table,
                                      const struct selection *selection);
 
-/* A row as an object: its payload, or the columns that were asked for. */
-void table_call_append_row(const struct statement *statement, bool is_whole,
+/* A row as an object: its payload, or the columns that were asked for. See statement.h. */
+bool table_call_append_row(const struct statement *statement, bool is_whole,
                            const struct block *block, size_t slot, struct buf *out);
 
 void table_call_fail(struct http_request *request, const struct failure *failure);

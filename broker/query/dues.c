@@ -42,6 +42,16 @@ void dues_fini(struct dues *dues)
         due_free(dues, due);
 }
 
+void dues_keep_only_slots(struct dues *dues)
+{
+    if (dues->keeps_only_slots)
+        return;
+    dues->keeps_only_slots = true;
+    LIST_EACH (due, &dues->all, struct due, link)
+        if (!due->cell)
+            due_free(dues, due);
+}
+
 static bool is_waiting(const struct due *due)
 {
     return (due->cell ? due->cell->refs : due->msg->refs) > 1;
@@ -89,11 +99,13 @@ bool dues_push(struct dues *dues, struct flow *flow, struct msg *line, uint64_t 
     if (due)
         unlist(dues, due);
     sweep(dues, flow);
-    if (!(due = malloc(sizeof *due)))
-        return false;
-    *due = (struct due){.number = number, .msg = msg_ref(line)};
-    list_append(&dues->all, &due->link);
-    dues->count++;
+    if (treatment.is_conflated || !dues->keeps_only_slots) {
+        if (!(due = malloc(sizeof *due)))
+            return false;
+        *due = (struct due){.number = number, .msg = msg_ref(line)};
+        list_append(&dues->all, &due->link);
+        dues->count++;
+    }
     if (treatment.is_conflated)
         return push_slot(dues, flow, due, treatment.is_priority);
     flow_push(flow, line, (struct grant){0}, treatment.is_priority);

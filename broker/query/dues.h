@@ -13,6 +13,7 @@ struct dues {
     struct list all;
     size_t count;
     struct due *by_topic; /* the newest slot of each conflated row */
+    bool keeps_only_slots;
 };
 
 void dues_init(struct dues *dues);
@@ -20,5 +21,7 @@ void dues_fini(struct dues *dues);
 
 /* Queues the line for change `number`, as the flow's rules have it. False if memory runs out. */
 bool dues_push(struct dues *dues, struct flow *flow, struct msg *line, uint64_t number);
+/* Once one has been dropped, which is oldest no longer matters, and their memory must come back. */
+void dues_keep_only_slots(struct dues *dues);
 /* The number of the oldest change that still waits, or else `otherwise`. */
 uint64_t dues_oldest(struct dues *dues, uint64_t otherwise);

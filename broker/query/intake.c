@@ -13,11 +13,6 @@ static bool count_row(void *context, const struct block *block, row_place place)
     return true;
 }
 
-static bool is_sort_too_large(const struct query *query)
-{
-    return query->sorter.memory > query->hub->config->limits.max_sort_bytes;
-}
-
 static bool gather_row(void *context, const struct block *block, row_place place)
 {
     struct query *query = context;
@@ -26,8 +21,13 @@ static bool gather_row(void *context, const struct block *block, row_place place
     if (!sorter_wants(&query->sorter, block, slot, values))
         return true;
     struct bytes line = lines_row(query, row_key(block->rows[slot]), block, slot);
-    return !query->line.failed && sorter_add(&query->sorter, values, line) &&
-           !is_sort_too_large(query);
+    if (query->line.failed || !sorter_add(&query->sorter, values, line))
+        query_end(query, &failure_no_memory);
+    else if (!line.len)
+        query_end(query, &failure_too_wide);
+    else if (query->sorter.memory > query->hub->config->limits.max_sort_bytes)
+        query_end(query, &sort_too_large);
+    return query->phase != PHASE_ENDING;
 }
 
 static void gather(struct query *query, mono_ns deadline)
@@ -38,8 +38,6 @@ static void gather(struct query *query, mono_ns deadline)
                  query->statement->is_count ? count_row : gather_row, query);
     if (outcome == SCAN_TOO_COSTLY)
         query_end(query, &failure_too_costly);
-    else if (outcome == SCAN_STOPPED)
-        query_end(query, is_sort_too_large(query) ? &sort_too_large : &failure_no_memory);
     else if (outcome == SCAN_ENDED)
         query->phase = PHASE_SORTING;
     errand_wake(&query->follower.reader.errand);
@@ -86,7 +84,7 @@ static void forget_marks(struct query *query)
     query->marks_done = 1;
 }
 
-static bool queue_change(struct query *query, const struct block *block, size_t slot,
+static void queue_change(struct query *query, const struct block *block, size_t slot,
                          struct bytes key, uint64_t number)
 {
     struct table *table = query->follower.reader.table;
@@ -96,9 +94,11 @@ static bool queue_change(struct query *query, const struct block *block, size_t 
     struct msg *line = table->tables->topic.failed || query->line.failed
                            ? NULL
                            : msg_new(&flow->flows->memory, &publish, *flow->flows->now);
-    bool is_queued = line && dues_push(&query->dues, flow, line, number);
+    if (line && !line->payload_len)
+        query_end(query, &failure_too_wide);
+    else if (!line || !dues_push(&query->dues, flow, line, number))
+        query_end(query, &failure_no_memory);
     msg_unref(line);
-    return is_queued;
 }
 
 static void queue_excerpt(struct query *query, const struct excerpt *excerpt,
@@ -116,9 +116,8 @@ static void queue_excerpt(struct query *query, const struct excerpt *excerpt,
             !(query->is_resumed || change->born > query->began ||
               change->place < scanned_before(query, number)))
             continue;
-        if (!queue_change(query, mask_has(&matches->after, slot) ? excerpt->after : NULL, slot,
-                          row_key(change_after(change)), number))
-            query_end(query, &failure_no_memory);
+        queue_change(query, mask_has(&matches->after, slot) ? excerpt->after : NULL, slot,
+                     row_key(change_after(change)), number);
     }
     query->follower.done = last;
     forget_marks(query);
@@ -127,15 +126,13 @@ static void queue_excerpt(struct query *query, const struct excerpt *excerpt,
 /* What a resumed query missed is read as it can take it, and so cannot overflow its queue. */
 static uint64_t room_for_changes(struct query *query)
 {
-    enum { FEW = 16, SMALL_BYTES = 4096 };
     const struct flow *flow = query_flow(query);
     if (query->follower.done >= query->began || rules_have(flow->rules, RULE_CONFLATE))
         return BLOCK_ROWS;
-    bool is_tight = flow->limits->max_messages < 4 * BLOCK_ROWS ||
-                    flow->limits->max_bytes < (uint64_t)SMALL_BYTES * BLOCK_ROWS;
-    return is_tight                                            ? !flow->queued
-           : flow->queued < FEW * BLOCK_ROWS && !flow->is_high ? BLOCK_ROWS
-                                                               : 0;
+    /* An excerpt is not much larger than a record, unless it is one change. */
+    bool fits_excerpt = flow->limits->max_messages >= 4 * BLOCK_ROWS &&
+                        flow->limits->max_bytes >= 8 * HISTORY_RECORD_BYTES;
+    return flow->queued ? 0 : fits_excerpt ? BLOCK_ROWS : 1;
 }
 
 static void follow(struct query *query, mono_ns deadline)

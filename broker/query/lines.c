@@ -11,7 +11,7 @@
 struct event_id lines_id(const struct query *query, uint64_t number, uint64_t rows_sent)
 {
     struct event_id id = {EVENT_ID_UNRESUMABLE};
-    if (query->told_dropped)
+    if (query_flow(query)->counters.dropped)
         return id;
     memcpy(id.text, watermark_of(query->follower.reader.table, number).text, WATERMARK_LEN);
     if (query->statement->limit != UNLIMITED)
@@ -72,10 +72,10 @@ struct bytes lines_row(struct query *query, struct bytes key, const struct block
     buf_append(out, BYTES("{\"key\":"));
     jtext_append_string(out, key);
     buf_append(out, BYTES(",\"row\":"));
-    if (block)
-        statement_append_array(query->statement, block, slot, out);
-    else
+    if (!block)
         buf_append(out, BYTES("null"));
+    else if (!statement_append_array(query->statement, block, slot, out))
+        return BYTES("");
     buf_append_byte(out, '}');
     return buf_bytes(out);
 }

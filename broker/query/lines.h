@@ -18,7 +18,7 @@ struct event_id lines_id(const struct query *query, uint64_t number, uint64_t ro
 size_t lines_framed_size(const struct query *query, struct bytes line, const char *id);
 void lines_frame(const struct query *query, struct bytes line, const char *id, struct buf *out);
 
-/* These build a line in query->line. With no block, the row is gone. */
+/* These build a line in query->line. With no block, the row is gone; one too wide is empty. */
 struct bytes lines_header(struct query *query);
 struct bytes lines_row(struct query *query, struct bytes key, const struct block *block,
                        size_t slot);

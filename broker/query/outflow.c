@@ -74,7 +74,10 @@ static bool send_scanned_row(void *context, const struct block *block, row_place
         rows_stamp(&query->follower.reader.table->rows, place)->born > query->began)
         return true;
     struct bytes key = row_key(block->rows[slot]);
-    return send_unqueued(filling, key, lines_row(query, key, block, slot));
+    struct bytes line = lines_row(query, key, block, slot);
+    if (!line.len)
+        query_end(query, &failure_too_wide);
+    return line.len && send_unqueued(filling, key, line);
 }
 
 static void send_scanned(struct filling *filling)

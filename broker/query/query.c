@@ -11,6 +11,8 @@
 
 /* A quiet stream is heard from within two of these. */
 #define PULSE (7500 * MILLISECOND)
+/* The server cuts a connection when its token expires, so the answer says why this much sooner. */
+#define LAST_WORDS (50 * MILLISECOND)
 
 void queries_init(struct queries *queries)
 {
@@ -24,6 +26,7 @@ void query_end(struct query *query, const struct failure *failure)
         return;
     query->phase = PHASE_ENDING;
     list_remove(&query->link);
+    dues_fini(&query->dues); /* at once, as the broker may be shedding memory */
     bool is_final = !failure || failure->status == 400; /* asking again would end the same way */
     lines_frame(query, failure ? lines_error(query, failure) : BYTES("{\"complete\":true}"),
                 is_final ? EVENT_ID_FINAL : NULL, &query->ready);
@@ -57,7 +60,13 @@ static size_t held_bytes(const struct attachment *attachment)
     return 0;
 }
 
-static const struct attachment_ops attachment_ops = {close_attachment, held_bytes};
+static void on_drop(struct attachment *attachment)
+{
+    dues_keep_only_slots(&CONTAINER_OF(attachment, struct query, attachment)->dues);
+}
+
+static const struct attachment_ops attachment_ops = {
+    .close = close_attachment, .held_bytes = held_bytes, .dropped = on_drop};
 
 /* Lets go of all but the lines that are ready, which a stalled reader may never take. */
 static void wind_down(struct query *query)
@@ -81,6 +90,13 @@ static void run(struct errand *errand, mono_ns deadline)
         intake_run(query, deadline);
 }
 
+static void set_pulse(struct query *query, mono_ns now)
+{
+    mono_ns expiry = query->request->identity.expires_at;
+    timer_set(&query->hub->loop->timers, &query->pulse,
+              min_u64(now + PULSE, expiry - min_u64(expiry, LAST_WORDS)));
+}
+
 /* A space before a line of JSON harms no reader, where an empty line might. */
 static void on_pulse(struct timer *timer, mono_ns now)
 {
@@ -90,12 +106,16 @@ static void on_pulse(struct timer *timer, mono_ns now)
         conn_abort(conn, "the peer stopped reading");
         return;
     }
+    if (now + LAST_WORDS >= query->request->identity.expires_at) {
+        query_end(query, &(struct failure){401, "unauthorized", "the token has expired"});
+        return;
+    }
     if (!query->was_heard && !query->ready.len) {
         buf_append(&query->ready, query->is_events ? BYTES(":\n\n") : BYTES(" "));
         http_stream_wake(query->request);
     }
     query->was_heard = false;
-    timer_set(&conn->loop->timers, timer, now + PULSE);
+    set_pulse(query, now);
 }
 
 static void send_ready(struct query *query, struct buf *out)
@@ -151,7 +171,7 @@ static bool attach(struct query *query, struct queries *queries, struct policy_p
     struct hub *hub = query->hub;
     do
         snprintf(query->id, sizeof query->id, "q%" PRIu64, ++queries->last_number);
-    while (session_find(hub, bytes_str(query->id)));
+    while (session_find(hub, bytes_str(query->id)) || tuning_override(hub, bytes_str(query->id)));
     struct session *session = session_new(hub, bytes_str(query->id));
     struct identity identity = {0};
     if (!session) {
@@ -222,7 +242,7 @@ static struct query *query_new(struct http_request *request, const struct query_
     snprintf(query->table_name, sizeof query->table_name, "%s", table->config->name);
     dues_init(&query->dues);
     table_reader_start(&query->follower.reader, table, run);
-    timer_set(&request->conn->loop->timers, &query->pulse, query->started + PULSE);
+    set_pulse(query, query->started);
     return query;
 }
 

@@ -54,6 +54,8 @@ static void report(struct flow *flow, enum flow_event event)
         if (!session->is_dropping)
             log_queue(session, LOG_LEVEL_WARNING, "queue_dropping", "is dropping messages");
         session->is_dropping = true;
+        if (session->attachment && session->attachment->ops->dropped)
+            session->attachment->ops->dropped(session->attachment);
         notices_tell_loss(session);
         break;
     case FLOW_LOST_MESSAGE:

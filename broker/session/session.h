@@ -23,6 +23,8 @@ struct attachment_ops {
     /* Logs `why`, tells the peer and closes. The session stays attached until it has closed. */
     void (*close)(struct attachment *attachment, uint8_t reason, const char *why);
     size_t (*held_bytes)(const struct attachment *attachment);
+    /* Optional: a waiting message was dropped for room. */
+    void (*dropped)(struct attachment *attachment);
 };
 
 /* The parts that a plain, clean session does without. */

@@ -3,7 +3,9 @@
 static void run_errands(struct chore *chore)
 {
     struct errands *errands = CONTAINER_OF(chore, struct errands, chore);
-    mono_ns deadline = clock_now() + ERRAND_SLICE;
+    /* As long as the pass has taken, so that followers keep up with a flood of writes. */
+    mono_ns now = clock_now(), spent = now - errands->loop->now;
+    mono_ns deadline = now + min_u64(max_u64(spent, ERRAND_SLICE), 4 * ERRAND_SLICE);
     for (struct list *link; (link = list_shift(&errands->ready));) {
         struct errand *errand = CONTAINER_OF(link, struct errand, link);
         errand->run(errand, deadline);

@@ -7,6 +7,8 @@
 const struct failure failure_no_memory = {503, "out_of_memory", "the broker is out of memory"};
 const struct failure failure_too_costly = {400, "query_too_costly",
                                            "a pattern took more work than it may; make it simpler"};
+const struct failure failure_too_wide = {
+    400, "query_too_costly", "the columns repeat a large value too often; ask for it once"};
 const struct failure failure_too_old = {
     410, "watermark_too_old",
     "some changes since then are beyond the table's history; start again from a scan"};

@@ -45,14 +45,14 @@ struct failure {
     const char *code, *message;
 };
 
-extern const struct failure failure_no_memory, failure_too_costly, failure_too_old,
-    failure_bad_watermark, failure_dropped, failure_redefined, failure_disk;
+extern const struct failure failure_no_memory, failure_too_costly, failure_too_wide,
+    failure_too_old, failure_bad_watermark, failure_dropped, failure_redefined, failure_disk;
 
 /* An errand that is woken whenever more changes are durable, and when its table ends it. */
 struct table_reader {
     struct errand errand;
     struct list link;
-    struct table *table; /* NULL once `failure` is set */
+    struct table *table; /* NULL once it has stopped, or the table has ended it */
     const struct failure *failure;
 };
 

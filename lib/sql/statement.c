@@ -216,9 +216,10 @@ void statement_free(struct statement *statement)
     free(statement);
 }
 
-static void append_outputs(const struct statement *statement, const struct block *block,
+static bool append_outputs(const struct statement *statement, const struct block *block,
                            size_t slot, bool has_names, struct buf *out)
 {
+    size_t most = out->len + 2 * (size_t)block->rows[slot]->json_len + SQL_MAX_EXTRA_OUTPUT;
     buf_append_byte(out, has_names ? '{' : '[');
     for (const struct output *output = statement->outputs; output; output = output->next) {
         if (has_names) {
@@ -226,20 +227,23 @@ static void append_outputs(const struct statement *statement, const struct block
             buf_append_byte(out, ':');
         }
         operand_append(&output->operand, block, slot, out);
+        if (out->len > most)
+            return false;
         if (output->next)
             buf_append_byte(out, ',');
     }
     buf_append_byte(out, has_names ? '}' : ']');
+    return true;
 }
 
-void statement_append_array(const struct statement *statement, const struct block *block,
+bool statement_append_array(const struct statement *statement, const struct block *block,
                             size_t slot, struct buf *out)
 {
-    append_outputs(statement, block, slot, false, out);
+    return append_outputs(statement, block, slot, false, out);
 }
 
-void statement_append_object(const struct statement *statement, const struct block *block,
+bool statement_append_object(const struct statement *statement, const struct block *block,
                              size_t slot, struct buf *out)
 {
-    append_outputs(statement, block, slot, true, out);
+    return append_outputs(statement, block, slot, true, out);
 }

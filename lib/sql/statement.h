@@ -17,6 +17,7 @@ enum {
     SQL_MAX_PATTERNS = 32,
     SQL_MAX_OUTPUTS = 512,
     SQL_MAX_ORDERINGS = 16,
+    SQL_MAX_EXTRA_OUTPUT = 1 << 20, /* for one row, beyond twice its size */
 };
 
 struct output {
@@ -66,8 +67,9 @@ struct statement *statement_compose(const struct schema *schema, const char *con
                                     struct sql_error *error);
 void statement_free(struct statement *statement);
 
-/* Appends a row's outputs as a JSON array, or as an object. */
-void statement_append_array(const struct statement *statement, const struct block *block,
+/* Appends a row's outputs as a JSON array, or as an object. They give up, and return false, if
+ * naming a large value many times makes that far larger than the row. */
+bool statement_append_array(const struct statement *statement, const struct block *block,
                             size_t slot, struct buf *out);
-void statement_append_object(const struct statement *statement, const struct block *block,
+bool statement_append_object(const struct statement *statement, const struct block *block,
                              size_t slot, struct buf *out);

@@ -38,32 +38,36 @@ async function startProxy(t, broker) {
   return `http://${address}`;
 }
 
-test("an EventSource streams, resumes after a cut, and stops when complete", { timeout }, async (t) => {
-  const config = { tables: [{ name: "orders", columns: { n: "BIGINT" } }] };
-  const broker = await startBroker(t, { config });
-  const call = (method, path, body) => fetch(broker.httpUrl + path, { method, body });
-  const put = (n) => call("POST", "/v1/tables/orders/rows", `{"key":"${n}","row":{"n":${n}}}`);
-  await put(1);
+test(
+  "an EventSource streams, resumes after a cut, and stops when complete",
+  { timeout },
+  async (t) => {
+    const config = { tables: [{ name: "orders", columns: { n: "BIGINT" } }] };
+    const broker = await startBroker(t, { config });
+    const call = (method, path, body) => fetch(broker.httpUrl + path, { method, body });
+    const put = (n) => call("POST", "/v1/tables/orders/rows", `{"key":"${n}","row":{"n":${n}}}`);
+    await put(1);
 
-  const page = await openPage(t, browser);
-  await page.goto(await startProxy(t, broker));
-  await page.evaluate(() => {
-    const sql = "SELECT n FROM orders EMIT CHANGES LIMIT 3";
-    globalThis.lines = [];
-    globalThis.source = new EventSource(`/v1/query?${new URLSearchParams({ sql })}`);
-    globalThis.source.onmessage = (event) => globalThis.lines.push(JSON.parse(event.data));
-  });
-  const heard = (count) => until(() => page.evaluate((n) => globalThis.lines.length >= n, count));
-  await heard(3);
-  await put(2);
-  await heard(4);
-  await call("DELETE", "/v1/clients/q1");
-  await put(3);
-  await until(() => page.evaluate(() => globalThis.source.readyState === EventSource.CLOSED));
+    const page = await openPage(t, browser);
+    await page.goto(await startProxy(t, broker));
+    await page.evaluate(() => {
+      const sql = "SELECT n FROM orders EMIT CHANGES LIMIT 3";
+      globalThis.lines = [];
+      globalThis.source = new EventSource(`/v1/query?${new URLSearchParams({ sql })}`);
+      globalThis.source.onmessage = (event) => globalThis.lines.push(JSON.parse(event.data));
+    });
+    const heard = (count) => until(() => page.evaluate((n) => globalThis.lines.length >= n, count));
+    await heard(3);
+    await put(2);
+    await heard(4);
+    await call("DELETE", "/v1/clients/q1");
+    await put(3);
+    await until(() => page.evaluate(() => globalThis.source.readyState === EventSource.CLOSED));
 
-  const lines = await page.evaluate(() => globalThis.lines);
-  assert.deepEqual(
-    lines.map((line) => line.query_id ?? line.key ?? line.error?.code ?? Object.keys(line)[0]),
-    ["q1", "1", "snapshot_end", "2", "disconnected", "q2", "3", "complete"],
-  );
-});
+    const lines = await page.evaluate(() => globalThis.lines);
+    assert.deepEqual(
+      lines.map((line) => line.query_id ?? line.key ?? line.error?.code ?? Object.keys(line)[0]),
+      ["q1", "1", "snapshot_end", "2", "disconnected", "q2", "3", "complete"],
+    );
+  },
+);

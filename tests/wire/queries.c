@@ -122,3 +122,73 @@ Test(queries, a_long_absence_does_not_overflow_the_queue)
     cr_assert_eq(skip_to(push, "complete"), 1 + 1000);
     broker_stop(broker);
 }
+
+Test(queries, a_drop_policy_says_what_was_lost_and_forbids_resuming)
+{
+    struct broker *broker = broker_start(ORDERS POLICY(
+        "throttle: {message_interval: 1h}, queue: {max_messages: 10, overflow: drop_oldest}"));
+    put_orders(broker, 0, 0, 1, 0);
+    struct answer *push = ask(broker, PUSH, .is_events = true);
+    skip_to(push, "snapshot_end");
+    put_orders(broker, 1, 50, 1, 0);
+    await_client(broker, "q1", "/dropped", "40");
+    http(broker, "PUT", "/v1/clients/q1/policy", quoted("{`throttle`: `unthrottled`}"),
+         .status = 200);
+    expect_line(push, "{'dropped':40}");
+    expect_line(push, "{'key':'41','row':[1]}");
+    cr_assert_str_eq(push->last_id, "start");
+    broker_stop(broker);
+}
+
+Test(queries, a_row_that_moves_during_the_snapshot_never_goes_backwards)
+{
+    struct broker *broker =
+        broker_start("tables: [{name: orders, partitions: 1, columns: {n: BIGINT}}]\n" POLICY(
+            "throttle: {message_interval: 1h}"));
+    put_orders(broker, 1, 3, 1, 0);
+    struct answer *push = ask(broker, PUSH);
+    answer_next(push);
+    expect_line(push, "{'key':'1','row':[1]}");
+    put_order(broker, "1", "null");
+    put_order(broker, "4", "{`n`:1}"); /* takes the place that row 1 had */
+    put_order(broker, "1", "{`n`:2}");
+    put_order(broker, "2", "{`n`:2}");
+    put_order(broker, "3", "null");
+    http(broker, "PUT", "/v1/clients/q1/policy", quoted("{`throttle`: `unthrottled`}"),
+         .status = 200);
+    put_order(broker, "5", "{`n`:1}");
+    for (const char *const *line =
+             WORDS("{'key':'2','row':[2]}", "{'snapshot_end':true}", "{'key':'1','row':null}",
+                   "{'key':'4','row':[1]}", "{'key':'1','row':[2]}", "{'key':'5','row':[1]}");
+         *line; line++)
+        expect_line(push, *line);
+    broker_stop(broker);
+}
+
+Test(queries, a_large_value_cannot_be_multiplied_without_bound)
+{
+    struct broker *broker = broker_start(ORDERS);
+    const char *select = textf("SELECT %s n FROM orders", text_repeat("status,", 500));
+    const char *columns = textf("`columns`: [%s `n`]", text_repeat("`status`,", 500));
+    struct answer *push = ask(broker, textf("%s EMIT CHANGES", select));
+    skip_to(push, "snapshot_end");
+    put_orders(broker, 1, 1, 1, 100000);
+    expect_json(answer_next(push), "/error/code", "'query_too_costly'");
+    expect_json(pull_query(broker, select), "/1/error/code", "'query_too_costly'");
+    expect_json(pull_query(broker, textf("%s ORDER BY n", select)), "/1/error/code",
+                "'query_too_costly'");
+    table_post(broker, "orders/scan", textf("{%s}", columns), 400);
+    table_post(broker, "orders/changes", textf("{%s, `since`: `2020-01-01`}", columns), 400);
+    broker_stop(broker);
+}
+
+Test(queries, losing_access_ends_an_answer_with_an_error)
+{
+    struct broker *broker = broker_start(ORDERS "anonymous: {subscribe: ['#']}");
+    struct answer *push = ask(broker, PUSH);
+    skip_to(push, "snapshot_end");
+    broker_configure(broker, ORDERS "roles: []");
+    broker_signal(broker, SIGHUP);
+    expect_json(answer_next(push), "/error/code", "'unauthorized'");
+    broker_stop(broker);
+}

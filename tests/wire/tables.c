@@ -28,7 +28,7 @@ Test(tables, rows_are_retained_messages_whichever_way_they_come)
     broker_kill(broker);
     broker_restart(broker);
 
-    expect_json(show(broker), "/rows", "2");
+    expect_contains(http(broker, "GET", "/metrics").body, "weir_table_rows{table=\"orders\"} 2\n");
     struct client *late = client_connect(broker, "late");
     subscribe(late, "orders/2", .qos = 1);
     cr_assert(!expect_message(late, "orders/2", "{}", .qos = 1, .retain = true).props.raw.len);
