@@ -53,6 +53,9 @@ const char *schema_check_role_filter(const char *text);
     .table = &schema_conflate_rule, .check = schema_check_filter,               \
     .doc = "Topics on which a waiting message is replaced by a newer one."
 
+/* A struct schema, from a map of names to types. */
+extern const struct setting_type schema_columns;
+
 /* A struct throttle_spec. Its keys depend on the throttlers at hand, so its table is built. */
 extern const struct setting_type schema_throttle;
 

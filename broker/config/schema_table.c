@@ -70,7 +70,7 @@ static struct json_object *write_columns(const struct setting *row, const void *
     return map;
 }
 
-static const struct setting_type columns_type = {.read = read_columns, .write = write_columns};
+const struct setting_type schema_columns = {.read = read_columns, .write = write_columns};
 
 static const struct setting history_rows[] = {
     {SETTING(struct history_config, max_age, setting_number), .unit = UNIT_DURATION,
@@ -87,7 +87,7 @@ static const struct setting table_rows[] = {
      .doc = "The table's name in the API and in SQL."},
     {SETTING(struct table_config, topic, setting_text), .check = check_topic,
      .doc = "Each topic below this one is a row; by default, the table's name."},
-    {SETTING(struct table_config, columns, columns_type),
+    {SETTING(struct table_config, columns, schema_columns),
      .doc = "The fields that queries can use, each with its type."},
     {SETTING(struct table_config, partitions, setting_number), .max = TABLE_MAX_PARTITIONS,
      .initial = "16", .doc = "How many parts the rows are spread over, by a hash of the key."},

@@ -53,8 +53,8 @@ static void sift_sweep(void *job, struct sieve *sieve)
         size_t found = sift_blocks(sweep, first, min_u64(first + stride, sweep->count), sieve);
         mono_ns before = now;
         now = clock_now();
-        if ((sweep->found += found) >= sweep->wanted || now >= sweep->deadline ||
-            sweep->is_too_costly)
+        if (atomic_fetch_add(&sweep->found, found) + found >= sweep->wanted ||
+            now >= sweep->deadline || sweep->is_too_costly)
             return;
         stride = now - before < QUICK_STRIDE ? min_u64(2 * stride, LONGEST_STRIDE) : 1;
     }

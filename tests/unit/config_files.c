@@ -123,7 +123,7 @@ static const char *values_of(const struct setting *row)
         return "filters";
     if (row->item)
         return "list";
-    if (row->table || row->type == &schema_throttle)
+    if (row->table || row->type == &schema_throttle || row->type == &schema_columns)
         return "keys";
     return row->type == &setting_flag   ? "`true`, `false`"
            : row->type == &setting_path ? "path"

@@ -1,7 +1,8 @@
 /* While rows are written and the broker is killed, each kind of reader rebuilds the table. */
 #include "tests/support/table.h"
 
-enum { KEYS = 1500, ROUNDS = 40, WRITES = 300, END_KEY = KEYS, SEED = 20 };
+/* The last round ends in a kill, so that no later write hides what that undid. */
+enum { KEYS = 1500, ROUNDS = 36, WRITES = 300, END_KEY = KEYS, SEED = 20 };
 
 #define WHERE "status = 'in'"
 
