@@ -150,12 +150,31 @@ Scenario5(subscribe, no_local_leaves_out_only_the_clients_own_messages) /* MQTT-
     expect_drained(client);
 }
 
-Scenario5(subscribe, no_local_applies_to_each_overlapping_filter_alone)
+static struct client *publish_into_own_overlap(struct broker *broker)
 {
     struct client *client = client_connect(broker, "c");
     subscribe(client, "a/#", .qos = 1, .no_local = true, .id = 1);
     subscribe(client, "a/b", .qos = 0, .id = 2);
     publish(client, "a/b", "x", .qos = 1);
+    return client;
+}
+
+Test(subscribe, no_local_applies_to_each_overlapping_filter_alone)
+{
+    struct broker *broker = broker_start(SCENARIO_THROTTLED);
+    struct client *client = publish_into_own_overlap(broker);
     expect_message(client, "a/b", "x", .props = PROPS(NUMBER(SUBSCRIPTION_ID, 2)));
     expect_drained(client);
+    broker_stop(broker);
+}
+
+/* Another client's value could take its place, so the slot has the terms of both filters. */
+Test(subscribe, a_conflated_own_message_goes_on_the_terms_of_every_overlapping_filter)
+{
+    struct broker *broker = broker_start(SCENARIO_CONFLATED);
+    struct client *client = publish_into_own_overlap(broker);
+    expect_message(client, "a/b", "x", .qos = 1,
+                   .props = PROPS(NUMBER(SUBSCRIPTION_ID, 1), NUMBER(SUBSCRIPTION_ID, 2)));
+    expect_drained(client);
+    broker_stop(broker);
 }
