@@ -3,7 +3,6 @@
 #include "broker/server/server.h"
 
 #include <getopt.h>
-#include <malloc.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -20,9 +19,6 @@ static const char usage[] =
 
 static bool serve(const char *path, struct buf *error)
 {
-    /* Queues fill and empty many times a second: keep that memory rather than map it each time. */
-    mallopt(M_TRIM_THRESHOLD, 64 * 1024 * 1024);
-    mallopt(M_MMAP_THRESHOLD, 4 * 1024 * 1024);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is a full disk, not a crash */
 
