@@ -14,9 +14,9 @@ WRAP_ALLOCATION := -u allocation_fail_at $(WRAPPED:%=-Xlinker --wrap=%)
 # See tests/support/sockets.h.
 WRAP_SOCKETS := -u sockets_trouble $(patsubst %,-Xlinker --wrap=%,recv send sendmsg)
 
-unit_INPUTS := $(UNIT_INPUTS) $(SUPPORT) $(BROKER) $(LIB)
+unit_INPUTS := $(UNIT_INPUTS) $(SUPPORT) $(LIBWEIR) $(BROKER) $(LIB)
 unit_LIBS = $(WRAP_ALLOCATION) $(WRAP_SOCKETS) $(UNIT_LIBS) $(BROKER_LIBS) $(TEST_LIBS)
-wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIB)
+wire_INPUTS := $(WIRE_INPUTS) $(SUPPORT) $(LIBWEIR) $(LIB)
 wire_LIBS = $(WIRE_LIBS) -lsqlite3 $(TEST_LIBS)
 
 # build/tests/unit.test holds every unit test, and build/tests/unit/NAME.test those of one file.

@@ -30,6 +30,3 @@ $(BUILD)/libweir.so: $(BUILD)/obj/libweir.o
 $(BUILD)/weir.h: lib/weir/weir.h
 	@mkdir -p $(@D)
 	@cp $< $@
-
-WIRE_INPUTS += $(LIBWEIR)
-UNIT_INPUTS += $(LIBWEIR)

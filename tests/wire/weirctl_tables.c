@@ -154,6 +154,9 @@ Test(weirctl_import, stops_at_a_bad_line_with_all_before_it_written)
         {"{'key':'caf\xe9','row':{}}", "UTF-8"},
         {"[{'key':'x','row':{}}]", "array"},
         {"{'key':'x','row':{}}{'key':'y','row':{}}", "byte 21"},
+        {"{'key':'x','row':{}}\r{'key':'y','row':{}}", "bare CR"},
+        {"{'key':'x','row':{'n':NaN}}", "NaN"},
+        {"{'key':1.0,'row':{}}", "plain digits"},
     };
     struct shop shop = shop_open();
     for (size_t i = 0; i < COUNT_OF(faults); i++) {

@@ -7,3 +7,5 @@ $(EXAMPLES): $(BUILD)/example-%: tools/examples/%.c $(BUILD)/weir.h $(BUILD)/lib
 	@echo "LD $@"
 	@$(LINK) -std=c11 $(WARNINGS) $(CPPFLAGS) -fPIE -I$(BUILD) $< -L$(BUILD) -lweir \
 	    -Wl,-rpath,'$$ORIGIN' -o $@
+
+build/lint/tools/examples/%.tidy: override CPPFLAGS += -Ilib/weir

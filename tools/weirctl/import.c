@@ -50,8 +50,12 @@ static void report_progress(struct import *import)
     fputs(import->is_on_terminal ? "\r" : "\n", stderr);
 }
 
-static bool stop_at(struct import *import, uint64_t line, const char *why, const char *fate)
+static bool stop_at(struct import *import, uint64_t line, const char *why, bool is_certain)
 {
+    if (!import->rows && is_certain)
+        return job_fail(import->job, EXIT_FAILURE, "%s: line %" PRIu64 ": %s; nothing is imported",
+                        import->path, line, why);
+    const char *fate = is_certain ? "and none from there on" : "and one more batch may be";
     return job_fail(import->job, EXIT_FAILURE,
                     "%s: line %" PRIu64 ": %s; the %" PRIu64 " rows before it are imported, %s",
                     import->path, line, why, import->rows, fate);
@@ -77,6 +81,12 @@ static const char *reason_in(char *message)
     return message + len;
 }
 
+/* A store that fails before it has synced a write may yet have kept it. */
+static bool was_turned_away(const struct weir_error *error)
+{
+    return error->status == WEIR_REFUSED && strcmp(error->code, "not_durable") != 0;
+}
+
 /* Waits for the batch that was sent. If one of its rows is refused, writes those before it. */
 static bool settle(struct import *import)
 {
@@ -93,16 +103,13 @@ static bool settle(struct import *import)
             continue;
         }
         if (!error.line || error.line > count)
-            return stop_at(import, sent->line_numbers[0], error.message,
-                           error.status == WEIR_REFUSED ? "and none from there on"
-                                                        : "and one more batch may be");
+            return stop_at(import, sent->line_numbers[0], error.message, was_turned_away(&error));
         bad_line = sent->line_numbers[error.line - 1];
         weir_batch_truncate(sent->batch, error.line - 1);
         if (error.line > 1 && !start(import))
             return false;
     }
-    return !bad_line ||
-           stop_at(import, bad_line, reason_in(error.message), "and none from there on");
+    return !bad_line || stop_at(import, bad_line, reason_in(error.message), true);
 }
 
 static bool send_batch(struct import *import)
@@ -141,8 +148,7 @@ static bool load_all(struct import *import)
         if (!send_batch(import) || !settle(import))
             return false;
         if (step == ROWFILE_FAULT)
-            return stop_at(import, import->file.line_number, error.message,
-                           "and none from there on");
+            return stop_at(import, import->file.line_number, error.message, true);
         if (step == ROWFILE_END)
             return true;
     }

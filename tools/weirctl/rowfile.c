@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* The longest is that of an MQTT packet. */
-enum { READ_BYTES = 256 << 10, MAX_LINE_BYTES = 256 << 20 };
+/* No broker takes a longer line, as MQTT has no larger packet. */
+enum { READ_BYTES = 256 << 10, MAX_LINE_BYTES = 256 << 20, SHOWN_BYTES = 40 };
 #define BYTE_ORDER_MARK BYTES("\xEF\xBB\xBF")
 #define LINE_SHAPE "a line is {\"key\": ..., \"row\": {...}}, or with --key_column the row itself"
 
@@ -34,8 +34,14 @@ static enum rowfile_step refuse_text(struct bytes line, const struct jtext_walk 
         return fault(error, "it is an array; jq -c '.[]' gives each element a line");
     if (walk->at == walk->end)
         return fault(error, "its JSON is unfinished; each row must be whole on one line");
-    return fault(error, "it is not one JSON object; the fault is at or after byte %td",
-                 walk->at - line.data + 1);
+    struct bytes rest = bytes_skip(line, (size_t)(walk->at - line.data));
+    if (rest.data[0] == '\r')
+        return fault(error, "it ends in a bare CR; lines must end in LF or CRLF");
+    size_t shown = 0;
+    while (shown < min_u64(rest.len, SHOWN_BYTES) && rest.data[shown] >= ' ')
+        shown += utf8_char_len(bytes_skip(rest, shown));
+    return fault(error, "it is not one JSON object; see from byte %zu: `%.*s`",
+                 line.len - rest.len + 1, (int)shown, (const char *)rest.data);
 }
 
 /* What one line says. A part that it lacks has no bytes. */
@@ -74,6 +80,9 @@ static enum rowfile_step add_row(struct rowfile *file, struct parts parts, struc
     size_t len = weir_value_text(key, text, key.len + 1);
     if (len != strlen(text))
         return fault(error, "its key has \\u0000 in it");
+    /* Or else 1 and 1.0 would quietly become two rows. */
+    if (weir_value_kind(key) == WEIR_NUMBER && strpbrk(text, ".eE"))
+        return fault(error, "its key is %s; write it as plain digits, or as a string", text);
     enum weir_status status =
         jtext_is_null(parts.row)
             ? weir_batch_remove(batch, text, error)

@@ -93,7 +93,10 @@ static bool run_scan(struct job *job)
     };
     uint64_t limit = UNLIMITED;
     job_number(job, "limit", UNIT_COUNT, 1, UNLIMITED, &limit);
-    job_number(job, "fetch_size", UNIT_COUNT, 1, UNLIMITED, &options.fetch_size);
+    if (bytes_equal(bytes_str(job_flag(job, "fetch_size")), BYTES("unlimited")))
+        options.fetch_size = WEIR_UNLIMITED;
+    else
+        job_number(job, "fetch_size", UNIT_COUNT, 1, UNLIMITED, &options.fetch_size);
     struct weir_scan *scan = NULL;
     struct weir_error error;
     if (call_client(job) &&
@@ -109,7 +112,7 @@ static bool run_scan(struct job *job)
 
 static const struct flag scan_flags[] = {
     {"partitions", "N,M", .doc = "Only these partitions, counted from 0"},
-    {"fetch_size", "N", .doc = "Rows to ask for at a time; 1000 by default"},
+    {"fetch_size", "N", .doc = "Rows to ask for at a time, or unlimited; 1000 by default"},
     {"executor", "NAME", .doc = "caller_runs or parallel"},
     {"with_watermark", .doc = "End --json with a line that holds the watermark"},
     {0},
