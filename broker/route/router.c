@@ -184,8 +184,14 @@ static void follow_links(struct routing *routing, struct link *link)
 
 bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin)
 {
+    return router_publish_as(router, msg_topic(msg), msg, origin);
+}
+
+bool router_publish_as(struct router *router, struct bytes name, struct msg *msg,
+                       struct subscriber *origin)
+{
     struct topic passing;
-    struct topic *topic = topics_get(router, msg_topic(msg), &passing);
+    struct topic *topic = topics_get(router, name, &passing);
     if (UNLIKELY(!topic))
         return false;
     if (UNLIKELY(router->retained.replay_count))

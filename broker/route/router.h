@@ -31,6 +31,8 @@ struct annex {
                    struct feed **handle);
 };
 
+enum { ROUTER_SHORTCUTS = 16384 };
+
 struct router {
     struct flows flows;
     struct tree filters;
@@ -39,6 +41,8 @@ struct router {
 
     struct topic *topics;   /* a cache, by name */
     struct list topic_ages; /* the same, oldest first */
+    /* Shortcuts into it, by the low bits of the hash: its own chains are several topics long. */
+    struct topic *shortcuts[ROUTER_SHORTCUTS];
     size_t topic_memory;
     uint64_t generation; /* goes up with each new wildcard group: older links are incomplete */
     uint32_t misses;
@@ -58,6 +62,9 @@ void router_fini(struct router *router);
  * false, having reached nobody, if memory runs out.
  */
 bool router_publish(struct router *router, struct msg *msg, struct subscriber *origin);
+/* The same, given the bytes that the topic was copied from: a copy just made is slow to read. */
+bool router_publish_as(struct router *router, struct bytes name, struct msg *msg,
+                       struct subscriber *origin);
 
 /* Whether a QoS 1 or 2 message on this topic may have to be stored for somebody. */
 bool router_would_store(struct router *router, struct bytes topic);

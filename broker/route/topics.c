@@ -72,6 +72,7 @@ static void evict(struct router *router, struct topic *topic)
     drop_links(router, topic);
     router->topic_memory -= sizeof *topic + topic->hh.keylen;
     list_remove(&topic->age);
+    router->shortcuts[topic->hh.hashv % ROUTER_SHORTCUTS] = NULL;
     HASH_DEL(router->topics, topic);
     free(topic);
 }
@@ -118,12 +119,9 @@ struct topic *topics_find(const struct router *router, struct bytes name)
     return topic;
 }
 
-struct topic *topics_get(struct router *router, struct bytes name, struct topic *passing)
+static struct topic *refresh(struct router *router, struct topic *topic, struct bytes name,
+                             struct topic *passing)
 {
-    struct topic *topic = topics_find(router, name);
-    if (LIKELY(topic && topic->generation == router->generation))
-        return topic;
-
     struct matching matching = {.links = &router->matched, .name = name};
     buf_clear(matching.links);
     tree_match(&router->filters, name, link_groups, &matching);
@@ -139,6 +137,20 @@ struct topic *topics_get(struct router *router, struct bytes name, struct topic 
     if (!topic && !(topic = admit(router, name)))
         return NULL;
     return relink(router, topic, buf_bytes(matching.links)) ? topic : NULL;
+}
+
+struct topic *topics_get(struct router *router, struct bytes name, struct topic *passing)
+{
+    unsigned hash = hash_bytes(name.data, name.len);
+    struct topic **shortcut = &router->shortcuts[hash % ROUTER_SHORTCUTS], *topic = *shortcut;
+    if (UNLIKELY(!topic || topic->hh.hashv != hash ||
+                 !bytes_equal(bytes_of(topic->name, topic->hh.keylen), name))) {
+        HASH_FIND_BYHASHVALUE(hh, router->topics, name.data, name.len, hash, topic);
+        *shortcut = topic;
+    }
+    if (LIKELY(topic && topic->generation == router->generation))
+        return topic;
+    return refresh(router, topic, name, passing);
 }
 
 void topics_outdate(struct router *router, const struct tree_node *filter)

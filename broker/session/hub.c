@@ -166,7 +166,8 @@ uint32_t hub_cap_expiry(const struct hub *hub, uint32_t seconds)
     return (uint32_t)min_u64(seconds, max_u64(hub->config->limits.max_session_expiry / SECOND, 1));
 }
 
-static uint8_t route(struct hub *hub, struct msg *msg, struct subscriber *origin, const char **why)
+static uint8_t route(struct hub *hub, struct bytes topic, struct msg *msg,
+                     struct subscriber *origin, const char **why)
 {
     struct retained *retained = &hub->router.retained;
     struct annex *annex = hub->router.annex;
@@ -179,7 +180,8 @@ static uint8_t route(struct hub *hub, struct msg *msg, struct subscriber *origin
     }
     if (msg->retain && msg->qos)
         keeper_owe_sync(&hub->keeper);
-    if (router_publish(&hub->router, msg, origin) && (!msg->retain || retained_keep(retained, msg)))
+    if (router_publish_as(&hub->router, topic, msg, origin) &&
+        (!msg->retain || retained_keep(retained, msg)))
         return MQTT_SUCCESS;
     *why = "out of memory";
     return MQTT_UNSPECIFIED_ERROR;
@@ -194,7 +196,7 @@ uint8_t hub_route(struct hub *hub, const struct mqtt_publish *publish, struct su
         *why = "the topic has more levels than limits.max_topic_depth";
         reason = MQTT_TOPIC_INVALID;
     } else if (LIKELY(msg = msg_new(&hub->router.flows.memory, publish, hub->loop->now))) {
-        reason = route(hub, msg, origin, why);
+        reason = route(hub, publish->topic, msg, origin, why);
     } else {
         *why = "out of memory";
     }

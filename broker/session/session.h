@@ -9,6 +9,7 @@
 #include "broker/net/listener.h"
 #include "broker/route/subscriber.h"
 #include "broker/session/hub.h"
+#include "mqtt/topic.h"
 
 #define SESSION_NEVER_EXPIRES UINT32_MAX
 
@@ -130,6 +131,8 @@ static inline bool session_is_private_topic(struct bytes topic)
 
 static inline bool session_may_publish(const struct rights *rights, struct bytes topic)
 {
+    if (rights->role == &role_with_all_rights && !topic_is_reserved(topic))
+        return true;
     return rights_may_publish(rights, topic) && !session_is_private_topic(topic);
 }
 

@@ -2,9 +2,19 @@
 
 #include "mqtt/packet.h"
 
+/* Topics are short and checked by the million, so eight bytes at a time beats calling memchr(). */
 static bool has_wildcard(struct bytes text)
 {
-    return text.len && (memchr(text.data, '+', text.len) || memchr(text.data, '#', text.len));
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t found = 0;
+    for (uint64_t word; text.len >= sizeof word; text = bytes_skip(text, sizeof word)) {
+        memcpy(&word, text.data, sizeof word);
+        uint64_t others = (word | ones * ('+' ^ '#')) ^ ones * '+'; /* the two differ in one bit */
+        found |= (others - ones) & ~others & ones << 7;
+    }
+    for (size_t i = 0; i < text.len; i++)
+        found |= text.data[i] == '+' || text.data[i] == '#';
+    return found;
 }
 
 static bool starts_with_wildcard(struct bytes filter)
