@@ -72,6 +72,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Disconnection"}
+        "503": {$ref: "#/components/responses/NotDurable"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/clients/{id}/policy:

@@ -1,6 +1,7 @@
 /* Showing and disconnecting one client. */
 #include "broker/api/calls.h"
 #include "broker/api/describe.h"
+#include "broker/api/durable.h"
 #include "broker/api/query.h"
 #include "broker/api/reply.h"
 #include "broker/session/tuning.h"
@@ -91,7 +92,8 @@ void clients_delete(struct http_request *request)
     struct kick_query query = {0};
     struct session *session =
         query_read(request, &kick_table, &query) ? find_session(request) : NULL;
-    if (!session)
+    bool ends_stored = session && query.end_session && session_journal(session);
+    if (!session || (ends_stored && !durable_is_possible(request)))
         return;
     struct hub *hub = api_hub(request);
     struct bytes id = request->params[0];
@@ -108,5 +110,5 @@ void clients_delete(struct http_request *request)
     reply_bytes(&out, "id", id);
     reply_flag(&out, "was_connected", was_connected);
     reply_flag(&out, "session_ended", !session_find(hub, id));
-    reply_send(request, &out);
+    (ends_stored ? durable_send : reply_send)(request, &out);
 }

@@ -65,8 +65,10 @@ void shed_memory(struct flows *flows, uint64_t max_bytes)
 {
     struct buf list = {0};
     LIST_EACH (flow, &flows->all, struct flow, link) {
-        if (flow->disk)
-            spill_all(flow); /* that loses nothing */
+        if (flow->disk) { /* this loses nothing */
+            spill_all(flow);
+            flow->disk->ops->let_go_of_sent(flow);
+        }
         flow_shrink(flow);
         struct holder holder = {flow, weigh(flow)};
         if (holder.bytes)

@@ -22,6 +22,8 @@ struct flow_disk_ops {
      */
     struct msg *(*keep)(struct flow *flow, const struct ring_entry *entry, bool is_urgent);
     void (*forget)(struct flow *flow, uint64_t serial);
+    /* Frees the messages that only await an ack. If they must go again, they come from disk. */
+    void (*let_go_of_sent)(struct flow *flow);
     /* For a slot that may come to owe a QoS 1 value. It stands before `serial`; 0 is the back. */
     void (*slot_entered)(struct flow *flow, const struct ring_entry *slot);
     void (*slot_changed)(struct flow *flow, const struct ring_entry *slot, uint64_t serial);

@@ -91,6 +91,14 @@ static void forget(struct flow *flow, uint64_t serial)
     journal->removal_ticket = journal->change_ticket;
 }
 
+static void let_go_of_sent(struct flow *flow)
+{
+    const struct inflight *inflight = *journal_of(flow)->inflight;
+    for (uint32_t i = 0; inflight && i < inflight->len; i++)
+        if (inflight_at(inflight, i)->is_airborne)
+            inflight_let_go(inflight_at(inflight, i));
+}
+
 void journal_sent(struct journal *journal, struct flight *flight, uint16_t packet_id, bool is_kept)
 {
     if (!is_kept) {
@@ -140,6 +148,7 @@ void journal_retry_later(struct journal *journal)
 static const struct flow_disk_ops disk_ops = {
     .keep = keep,
     .forget = forget,
+    .let_go_of_sent = let_go_of_sent,
     .slot_entered = kept_slots_enter,
     .slot_changed = kept_slots_write,
     .slot_left = kept_slots_leave,

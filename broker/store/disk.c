@@ -78,11 +78,23 @@ static bool make_folder(const char *path)
     return is_made;
 }
 
+/* A broker that has just been killed takes a moment to let go. */
+static bool take_lock(int folder)
+{
+    enum { TRIES = 50, PAUSE_MICROSECONDS = 10000 };
+    for (int i = 1; flock(folder, LOCK_EX | LOCK_NB); i++) {
+        if (errno != EWOULDBLOCK || i == TRIES)
+            return false;
+        usleep(PAUSE_MICROSECONDS);
+    }
+    return true;
+}
+
 static bool lock_folder(struct disk *disk, const char *folder, struct buf *error)
 {
     if (make_folder(folder))
         disk->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (disk->folder >= 0 && !flock(disk->folder, LOCK_EX | LOCK_NB))
+    if (disk->folder >= 0 && take_lock(disk->folder))
         return true;
     if (errno == EWOULDBLOCK)
         buf_printf(error,

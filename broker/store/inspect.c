@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -108,6 +109,9 @@ static enum verdict inspect_safely(const char *path)
 {
     pid_t child = fork();
     if (!child) {
+        /* If the broker is killed meanwhile, its child must not keep the next one locked out. */
+        closefrom(STDERR_FILENO + 1);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE};
         for (size_t i = 0; i < COUNT_OF(crashes); i++)
             signal(crashes[i], SIG_DFL);

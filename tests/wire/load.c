@@ -76,6 +76,10 @@ Test(load, every_delivery_of_every_publisher_is_counted)
                   "/deliveries", 700);
     expect_figure(run_load(url, "durable", "--messages=1234", "--seconds=30", "--json"),
                   "/backlog_checked", 1234);
+    expect_figure(
+        run_load(url, "kept-10000", "--subscribers=7", "--messages=100", "--seconds=30", "--json"),
+        "/deliveries", 700);
+    expect_json(http(broker, "GET", "/v1/stats").json, "/offline", "0");
     broker_stop(broker);
 }
 

@@ -93,6 +93,29 @@ Test(backlog, a_crowd_that_returns_at_once_gets_small_pages)
     broker_stop(broker);
 }
 
+Test(backlog, it_is_replayed_whole_when_a_page_is_more_than_memory_allows)
+{
+    struct broker *broker = start_with_backlog("limits: {max_queued_bytes: 1MiB}", 20000, 100);
+    expect_only_series(resume(broker, "slow"), 0, 19999);
+    broker_stop(broker);
+}
+
+Test(backlog, large_messages_in_flight_do_not_cost_the_connection)
+{
+    struct broker *broker = start_with_backlog("limits: {max_queued_bytes: 4MiB}", 200, 100 * KIB);
+    struct client *reader = resume(broker, "slow");
+    struct message got[200];
+    for (size_t i = 0; i < COUNT_OF(got); i++)
+        got[i] = receive(reader);
+    ping(reader);
+    for (size_t i = 0; i < COUNT_OF(got) / 2; i++)
+        acknowledge(reader, got[i]);
+    ping(reader);
+    disconnect(reader);
+    expect_only_series(resume(broker, "slow", ONE_AT_A_TIME), 100, 199);
+    broker_stop(broker);
+}
+
 Test(backlog, it_is_replayed_through_the_throttle)
 {
     struct broker *broker =

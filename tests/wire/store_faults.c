@@ -82,12 +82,15 @@ Test(faults, every_other_promise_waits_for_the_sync_too)
     struct client *valuer = client_connect(broker, "valuer");
     struct client *newcomer = client_open(broker, "newcomer", PERSISTENT);
     publish(valuer, "kept/value", "1", .qos = 1);
+    leave_session(broker, "doomed", "nothing");
     disk_break(broker, "block-sync");
     send_bytes(subscriber, hex("82 07 0001 00 0001 'a' 01"));
     send_publish(asker, "$weir/policy", "{\"conflate\": [\"a\"]}", .qos = 1);
     send_publish(valuer, "kept/value", "2", .qos = 1);
     send_bytes(newcomer, connect_bytes(newcomer));
     struct stream calls[] = {
+        start_request(broker, "DELETE /v1/clients/doomed?end_session=true", ""),
+
         start_request(broker, "POST /v1/publish/kept/a?qos=1", "1"),
         start_request(broker, "PUT /v1/clients/a/policy", "{\"conflate\": []}")};
     struct stream abandoned = start_request(broker, "POST /v1/publish/kept/a?qos=1", "2");
@@ -97,7 +100,8 @@ Test(faults, every_other_promise_waits_for_the_sync_too)
     struct client *clients[] = {subscriber, asker, valuer, newcomer};
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         cr_assert(!has_input(&clients[i]->stream), "%s was answered", clients[i]->options.id);
-    cr_assert(!has_input(&calls[0]) && !has_input(&calls[1]));
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        cr_assert(!has_input(&calls[i]), "call %zu was answered", i);
 
     disk_mend(broker, "block-sync");
     const enum mqtt_type answers[] = {MQTT_SUBACK, MQTT_PUBACK, MQTT_PUBACK, MQTT_CONNACK};
@@ -177,6 +181,7 @@ static void expect_refusals(struct broker *broker)
                 "/error/code", "'store_failed'");
     http(broker, "PUT", "/v1/clients/a/policy", .body = "{\"conflate\": []}", .status = 507);
     http(broker, "DELETE", "/v1/clients/a/policy", .status = 507);
+    http(broker, "DELETE", "/v1/clients/reader?end_session=true", .status = 507);
     expect_other_traffic_to_flow(broker);
 }
 

@@ -177,6 +177,20 @@ Test(files, a_second_broker_is_refused)
     expect_sample(broker);
 }
 
+Test(files, a_broker_that_is_killed_while_it_checks_them_locks_nobody_out)
+{
+    struct broker *broker = broker_start("");
+    broker_stop(broker);
+    /* Opening a pipe blocks, which holds the check still. */
+    cr_assert(!unlink(store_path(broker)) && !mkfifo(store_path(broker), 0600));
+    struct process *killed = process_start(WORDS(program("weir"), "--config", broker->config_path));
+    process_await(killed, textf("/proc/%d/task/%d/children", killed->pid, killed->pid), " ", 1);
+    process_end(killed, SIGKILL);
+    cr_assert(!unlink(store_path(broker)));
+    broker_restart(broker);
+    broker_stop(broker);
+}
+
 Test(files, a_newer_format_is_refused)
 {
     struct bytes store = fixture();
