@@ -232,7 +232,8 @@ static struct query *query_new(struct http_request *request, const struct query_
         .is_events = order->is_events,
         .phase =
             statement->is_count || statement->ordering_count ? PHASE_GATHERING : PHASE_SCANNING,
-        .scan.where = statement->where,
+        .scan = {.where = statement->where,
+                 .skims = statement->is_count || statement->limit != UNLIMITED},
         .sorter.statement = statement,
         .follower.done = table->history.last,
         .began = table->history.last,

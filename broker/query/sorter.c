@@ -33,11 +33,31 @@ static bool comes_after(const struct statement *statement, const struct value *a
     return value_order(a, b) > 0;
 }
 
+static void set_cutoff(struct sorter *sorter)
+{
+    enum sql_type type = sorter->statement->orderings[0].operand.type;
+    const struct value *top = items_of(sorter)[0]->values;
+    sorter->has_cutoff = type != SQL_JSON && top->kind != VALUE_NULL;
+    if (sorter->has_cutoff)
+        value_rank(type, top, &sorter->cutoff);
+}
+
+static bool is_past_cutoff(const struct sorter *sorter, const struct block *block, size_t slot)
+{
+    const struct ordering *first = &sorter->statement->orderings[0];
+    const struct vector *vector = &block->vectors[first->operand.vector];
+    return sorter->has_cutoff && mask_has(&vector->present, slot) &&
+           (first->is_descending ? vector->ranks[slot] < sorter->cutoff
+                                 : vector->ranks[slot] > sorter->cutoff);
+}
+
 bool sorter_wants(struct sorter *sorter, const struct block *block, size_t slot,
                   struct value *values)
 {
     const struct statement *statement = sorter->statement;
     size_t count = statement->ordering_count;
+    if (is_past_cutoff(sorter, block, slot))
+        return false;
     for (size_t i = 0; i < count; i++) {
         values[i] = operand_value(&statement->orderings[i].operand, block, slot, &sorter->texts[i]);
         sorter->items.failed |= sorter->texts[i].failed;
@@ -113,6 +133,7 @@ bool sorter_add(struct sorter *sorter, const struct value *values, struct bytes 
     if (sorter->heap_count == statement->limit) {
         item_free(sorter, heap[0]);
         sink_from_top(sorter, item);
+        set_cutoff(sorter);
         return true;
     }
     size_t at = sorter->heap_count++;

@@ -107,11 +107,12 @@ static void prefetch_rows(const struct finding *finding)
 static bool visit_findings(struct scan *scan, const struct reach *reach, const struct sweep *sweep,
                            scan_visitor *visit, void *context)
 {
-    enum { AHEAD = 4 };
+    enum { FEW = 4 };
     size_t count = min_u64(sweep->taken, sweep->count);
+    size_t ahead = sweep->found < count * FEW ? FEW : 1;
     for (const struct finding *at = sweep->findings; at < sweep->findings + count; at++) {
-        if (at + AHEAD < sweep->findings + count && sweep->found < count * AHEAD)
-            prefetch_rows(at + AHEAD);
+        if (at + ahead < sweep->findings + count && !scan->skims)
+            prefetch_rows(at + ahead);
         EACH_SLOT (slot, &at->rows)
             if (at->place + slot >= scan->place && reach_has(reach, at->block->rows[slot]) &&
                 !visit(context, at->block, at->place + slot)) {

@@ -12,6 +12,7 @@ struct scan {
     const struct predicate *where;
     const bool *partitions; /* whether each is wanted; NULL for all */
     enum executor executor;
+    bool skims;      /* the visitor reads few of the rows, so they are not fetched ahead */
     row_place place; /* the next to look at */
 };
 

@@ -1,8 +1,7 @@
 #include "sql/block.h"
 
+#include "base/hash.h"
 #include "sql/jtext.h"
-
-#include <stdlib.h>
 
 size_t block_size(const struct schema *schema)
 {
@@ -23,6 +22,13 @@ struct row *row_write(void *to, struct bytes key, struct bytes json, struct byte
     row->key_len = (uint16_t)key.len;
     bytes_copy(bytes_copy(bytes_copy(row->data, key), json), note);
     return row;
+}
+
+uint32_t block_print(struct bytes text)
+{
+    return text.len && text.len <= UINT16_MAX
+               ? (uint32_t)text.len << 16 | (uint16_t)hash_bytes(text.data, text.len)
+               : 0;
 }
 
 /* Fields mostly come in the order of the columns, so the search starts at `from`. */
@@ -54,6 +60,7 @@ bool block_put(struct block *block, size_t slot, const struct schema *schema, co
     for (size_t i = 0; i <= schema->count; i++)
         mask_set(&block->vectors[i].present, slot, i == 0);
     block->vectors[0].ranks[slot] = value_rank_text(row_key(row));
+    block->vectors[0].prints[slot] = block_print(row_key(row));
 
     *misfit = (struct misfit){0};
     struct bytes json = row_json(row), name, value;
@@ -69,6 +76,9 @@ bool block_put(struct block *block, size_t slot, const struct schema *schema, co
         bool is_present = !is_null && value_rank_json(column->type, value, &vector->ranks[slot]);
         mask_set(&vector->present, slot, is_present);
         vector->starts[slot] = (uint32_t)(value.data - json.data);
+        if (is_present && column->type == SQL_STRING)
+            vector->prints[slot] =
+                memchr(value.data, '\\', value.len) ? 0 : block_print(jtext_unquote(value));
         if (UNLIKELY(!is_null && !is_present) && !misfit->column)
             *misfit = (struct misfit){column, value};
     }

@@ -45,6 +45,7 @@ struct vector {
     struct mask present; /* not NULL */
     int64_t ranks[BLOCK_ROWS];
     uint32_t starts[BLOCK_ROWS]; /* of each value, in its row's JSON */
+    uint32_t prints[BLOCK_ROWS]; /* of a STRING, see block_print() */
 };
 
 /* It borrows its rows. */
@@ -69,7 +70,17 @@ bool block_put(struct block *block, size_t slot, const struct schema *schema, co
 void block_clear(struct block *block, size_t slot);
 /* A declared column's value as JSON, by its vector. */
 struct bytes block_json(const struct block *block, size_t slot, size_t vector);
+/*
+ * A text's length in the upper half and a hash in the lower, which tell apart most texts that share
+ * a rank. It is 0 for one that is empty, too long, or stored with escapes.
+ */
+uint32_t block_print(struct bytes text);
 void misfit_explain(const struct misfit *misfit, struct buf *out);
+
+static inline size_t print_length(uint32_t print)
+{
+    return print >> 16;
+}
 
 static inline size_t row_size_for(size_t data_len)
 {

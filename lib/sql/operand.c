@@ -59,6 +59,11 @@ struct value operand_value(const struct operand *operand, const struct block *bl
         return operand->constant;
     if (!operand->vector)
         return (struct value){VALUE_TEXT, .text = row_key(block->rows[slot])};
+    const struct vector *vector = &block->vectors[operand->vector];
+    if (operand->type == SQL_STRING && mask_has(&vector->present, slot) && vector->prints[slot])
+        return (struct value){VALUE_TEXT, .text = bytes_of(row_json(block->rows[slot]).data +
+                                                               vector->starts[slot] + 1,
+                                                           print_length(vector->prints[slot]))};
     return value_read(operand->type, json_of(operand, block, slot), scratch);
 }
 

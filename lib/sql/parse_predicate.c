@@ -228,8 +228,10 @@ static struct predicate *parse_factor(struct parser *parser)
 
 static bool reads_text(const struct predicate *predicate)
 {
-    return !predicate->shortcut.exists || predicate->shortcut.doubts_all ||
-           (predicate->shortcut.doubt_count && predicate->subject.type == SQL_STRING);
+    const struct shortcut *shortcut = &predicate->shortcut;
+    return !shortcut->exists || predicate->kind == PREDICATE_MATCH ||
+           (shortcut->doubt_count && predicate->subject.type == SQL_STRING &&
+            !shortcut->has_prints);
 }
 
 /* Conditions that ranks can answer go first, so that the others see fewer rows. */

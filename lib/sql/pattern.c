@@ -19,14 +19,15 @@ enum {
 
 struct pattern {
     pcre2_code *regex;
-    locale_t folding; /* for ILIKE */
+    locale_t folding;    /* for ILIKE */
+    struct bytes needle; /* the longest run of plain bytes, which every match holds */
     size_t len;
     uint8_t like[];
 };
 
 static const char *translate_like(struct pattern *pattern, struct bytes text, struct bytes escape)
 {
-    while (text.len) {
+    for (size_t run = 0; text.len;) {
         bool is_escaped = escape.len && bytes_start_with(text, escape);
         text = bytes_skip(text, is_escaped ? escape.len : 0);
         if (!text.len)
@@ -37,6 +38,9 @@ static const char *translate_like(struct pattern *pattern, struct bytes text, st
                                         : byte == '_' ? ANY_CHAR
                                                       : byte;
         text = bytes_skip(text, 1);
+        run = pattern->like[pattern->len - 1] < ANY_CHAR ? run + 1 : 0;
+        if (run > pattern->needle.len && !pattern->folding)
+            pattern->needle = bytes_of(pattern->like + pattern->len - run, run);
     }
     return NULL;
 }
@@ -112,13 +116,26 @@ static inline wint_t take_char(const struct pattern *pattern, const uint8_t **at
                             : code;
 }
 
+static bool holds_needle(struct bytes text, struct bytes needle)
+{
+    enum { SHORT_TEXT = 64 }; /* for which memmem() would spend longer getting ready */
+    if (text.len > SHORT_TEXT)
+        return memmem(text.data, text.len, needle.data, needle.len) != NULL;
+    for (size_t end = needle.len; end <= text.len; end++)
+        if ((text.data[end - 1] == needle.data[needle.len - 1]) &
+                (text.data[end - needle.len] == needle.data[0]) &&
+            !memcmp(text.data + end - needle.len, needle.data, needle.len))
+            return true;
+    return false;
+}
+
 /* On a mismatch only the latest % takes more: an earlier one could gain nothing by it. */
 static bool like_matches(const struct pattern *pattern, struct bytes text, struct matcher *matcher)
 {
     const uint8_t *want = pattern->like, *wants_end = want + pattern->len;
     const uint8_t *at = text.data, *end = at + text.len, *after_run = NULL, *run_end = NULL;
     int64_t steps_left = matcher->steps_left;
-    bool is_possible = true;
+    bool is_possible = !pattern->needle.len || holds_needle(text, pattern->needle);
     while (is_possible && at < end && --steps_left >= 0) {
         if (want < wants_end && *want == ANY_RUN) {
             after_run = ++want;

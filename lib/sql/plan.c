@@ -3,6 +3,15 @@
 
 #include <stdlib.h>
 
+static void allow_print(struct shortcut *shortcut, enum sql_type type, const struct value *value)
+{
+    if (type != SQL_STRING)
+        return;
+    uint32_t bit = block_print(value->text) % PRINT_BITS;
+    shortcut->prints[bit / 64] |= UINT64_C(1) << bit % 64;
+    shortcut->has_prints = true;
+}
+
 static void narrow(struct shortcut *shortcut, enum sql_type type, const struct bound *bound)
 {
     int64_t rank;
@@ -12,6 +21,8 @@ static void narrow(struct shortcut *shortcut, enum sql_type type, const struct b
         shortcut->is_inverted = true;
         accepts = ACCEPT_EQUAL;
     }
+    if (!is_exact && accepts == ACCEPT_EQUAL)
+        allow_print(shortcut, type, &bound->operand.constant);
     if (!is_exact) {
         shortcut->doubts[shortcut->doubt_count++] = rank;
     } else if (!(accepts & ACCEPT_EQUAL) &&
@@ -42,9 +53,11 @@ static bool plan_choices(struct predicate *condition)
     struct shortcut *shortcut = &condition->shortcut;
     if (!condition->choice_count)
         return false;
-    for (size_t i = 0; i < condition->choice_count; i++)
+    for (size_t i = 0; i < condition->choice_count; i++) {
         shortcut->doubts_all |=
             !value_rank(condition->subject.type, &condition->choices[i], &shortcut->ranks[i]);
+        allow_print(shortcut, condition->subject.type, &condition->choices[i]);
+    }
     shortcut->first = shortcut->ranks[0];
     shortcut->last = shortcut->ranks[condition->choice_count - 1];
     return true;

@@ -144,6 +144,20 @@ static struct mask among(const int64_t *ranks, struct mask rows, const int64_t *
     return found;
 }
 
+static struct mask with_prints(const uint32_t *prints, struct mask rows, const uint64_t *allowed)
+{
+    for (size_t i = 0; i < BLOCK_WORDS; i++, prints += 64) {
+        uint64_t found = 0;
+        for (uint64_t rest = rows.words[i]; rest; rest &= rest - 1) {
+            uint32_t print = prints[__builtin_ctzll(rest)], bit = print % PRINT_BITS;
+            if (!print || allowed[bit / 64] >> bit % 64 & 1)
+                found |= rest & -rest;
+        }
+        rows.words[i] = found;
+    }
+    return rows;
+}
+
 static struct mask sift_by_rank(const struct predicate *condition, const struct block *block,
                                 struct mask rows, bool sense, struct sieve *sieve)
 {
@@ -156,6 +170,8 @@ static struct mask sift_by_rank(const struct predicate *condition, const struct 
     struct mask inside = in_range(vector->ranks, known, shortcut->first, shortcut->last);
     if (condition->kind == PREDICATE_IN)
         inside = among(vector->ranks, inside, shortcut->ranks, condition->choice_count);
+    if (shortcut->has_prints)
+        inside = with_prints(vector->prints, inside, shortcut->prints);
     struct mask found = sense != shortcut->is_inverted ? inside
                         : condition->has_null_choice   ? (struct mask){0}
                                                        : mask_without(known, inside);

@@ -17,6 +17,8 @@ enum predicate_kind {
 /* The outcomes of a comparison that an operator accepts. */
 enum { ACCEPT_LESS = 1, ACCEPT_EQUAL = 2, ACCEPT_GREATER = 4 };
 
+enum { PRINT_BITS = 4096 };
+
 struct bound {
     struct operand operand;
     unsigned accepts;
@@ -31,7 +33,9 @@ struct shortcut {
     int64_t first, last;
     int64_t doubts[2];
     size_t doubt_count;
-    int64_t *ranks; /* for IN: the only ranks in the range that are true, in order */
+    int64_t *ranks;  /* for IN: the only ranks in the range that are true, in order */
+    bool has_prints; /* a text can only be equal if its print is 0 or has a bit here */
+    uint64_t prints[PRINT_BITS / 64];
 };
 
 struct predicate {

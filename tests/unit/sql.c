@@ -95,7 +95,7 @@ Test(sql, work_on_patterns_is_bounded)
     const char *row = textf("{`Name`: `%sb!`}", text_repeat("a", 50000));
     expect(row, TOO_COSTLY,
            WORDS("name REGEX '^(a+)+$'", "name REGEX '[ac]a*+b[cd]'",
-                 textf("name LIKE '%%%sc'", text_repeat("a", 500))));
+                 textf("name LIKE '%%%s_!_'", text_repeat("a", 500))));
     expect(row, YES, WORDS("name REGEX '^(a|b)*!'", "name LIKE '%a%a%a%b_'"));
 }
 

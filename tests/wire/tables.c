@@ -301,3 +301,17 @@ Test(tables, changes_are_refused_under_an_operators_interval)
     cr_assert_str_eq(push->last_id, before, "row 1 is still owed");
     broker_stop(broker);
 }
+
+Test(tables, history_ages_out_and_the_newest_watermark_stays_good)
+{
+    struct broker *broker = broker_start("tables: [{name: orders, history: {max_age: 20ms}}]");
+    const char *old = put_order(broker, "1", "{}"), *newest = put_order(broker, "2", "{}");
+    let_time_pass(50 * MILLISECOND);
+    changes_after(broker, old, "", 410);
+    expect_json(changes_after(broker, newest, "", 200), "/events", "[]");
+    struct answer *push =
+        ask(broker, "SELECT * FROM orders EMIT CHANGES", .is_events = true, .last_id = old);
+    cr_assert_eq(skip_to(push, "reset"), 1);
+    cr_assert_eq(skip_to(push, "snapshot_end"), 2);
+    broker_stop(broker);
+}
