@@ -82,12 +82,17 @@ struct feed {
 
 enum flow_throttle { FLOW_OPERATORS, FLOW_CLIENTS, FLOW_THROTTLES };
 
-/* Only a client that is throttled, or has priorities or intervals, pays for this. */
+/* A client with no throttle, priority or interval does without this. */
 struct shaping {
     struct throttle *throttles[FLOW_THROTTLES];
     struct timer timer;
     struct ring urgent;
     struct gate *gates;
+    /* Places in the queue that hold nothing of the kind that a drop last looked for. */
+    struct barren {
+        uint32_t first, len, victims;
+    } barren;
+    uint32_t holes; /* made since they were last cleared out */
     struct flow *flow;
 };
 

@@ -164,6 +164,8 @@ void ledger_set_quick_room(struct flow *flow)
 void ledger_review(struct flow *flow)
 {
     review_marks(flow);
+    if (!flow->is_high)
+        ledger_forget_places(flow);
     ledger_set_quick_room(flow);
 }
 
@@ -185,6 +187,7 @@ void ledger_sift_ring(struct flow *flow, struct ring *ring, ledger_sieve *keeps,
         if (keeps(flow, ring_at(ring, i), context))
             *ring_at(ring, kept++) = *ring_at(ring, i);
     ring->len = kept;
+    ledger_forget_places(flow);
 }
 
 void ledger_sift(struct flow *flow, ledger_sieve *keeps, void *context)
@@ -196,6 +199,6 @@ void ledger_sift(struct flow *flow, ledger_sieve *keeps, void *context)
 struct bytes ledger_topic(const struct ring_entry *entry)
 {
     if (entry->kind == ENTRY_TICKET)
-        return gate_topic(entry->gate);
+        return entry->gate ? gate_topic(entry->gate) : BYTES("");
     return msg_topic(entry->kind == ENTRY_SLOT ? entry->cell->newest : entry->msg);
 }

@@ -40,6 +40,13 @@ void ledger_sift_ring(struct flow *flow, struct ring *ring, ledger_sieve *keeps,
 /* The same for every ring. */
 void ledger_sift(struct flow *flow, ledger_sieve *keeps, void *context);
 
+/* Entries have moved within the queue. */
+static inline void ledger_forget_places(struct flow *flow)
+{
+    if (flow->shaping)
+        flow->shaping->barren.len = 0;
+}
+
 /* Not for a run. */
 struct bytes ledger_topic(const struct ring_entry *entry);
 

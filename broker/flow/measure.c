@@ -12,6 +12,8 @@ void flow_settle(struct flow *flow)
 
 static uint64_t front_age_ns(const struct ring *ring, mono_ns now)
 {
+    if (ring->len && entry_is_hole(ring_at(ring, 0)))
+        return 0;
     if (ring->len && ring_at(ring, 0)->kind == ENTRY_TICKET)
         ring = &ring_at(ring, 0)->gate->parked;
     if (!ring->len)

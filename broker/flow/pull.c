@@ -123,7 +123,7 @@ static struct ring *examine(struct flow *flow, struct ring *ring, mono_ns now)
     struct ring_entry *entry = ring_at(ring, 0);
     bool has_ticket = entry->kind == ENTRY_TICKET;
     if (has_ticket) {
-        if (!gate_redeem(entry->gate)) {
+        if (entry_is_hole(entry) || !gate_redeem(entry->gate)) {
             ring_shift(ring);
             return NULL;
         }

@@ -24,6 +24,8 @@ void resort_drop_unreadable(struct flow *flow)
 static bool stays_in_ring(struct flow *flow, struct ring_entry *entry, void *other_ring)
 {
     struct ring *other = other_ring;
+    if (entry_is_hole(entry))
+        return false;
     bool is_priority = rules_treat(flow->rules, ledger_topic(entry)).is_priority;
     if (is_priority == (other == &flow->queue))
         return true;

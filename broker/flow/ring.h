@@ -14,7 +14,7 @@ struct grant {
 enum entry_kind {
     ENTRY_MESSAGE,
     ENTRY_SLOT,   /* whatever a conflated topic's value is when its turn comes */
-    ENTRY_TICKET, /* a turn for what was parked at a gate while its interval ran */
+    ENTRY_TICKET, /* a turn for what was parked at a gate; with no gate, a hole left by a drop */
     ENTRY_RUN,    /* messages that are on disk only */
 };
 
@@ -42,6 +42,11 @@ enum { ENTRY_TAG_FED = ENTRY_TAG_MASK };
 static inline bool entry_is_fed(const struct ring_entry *entry)
 {
     return entry->kind == ENTRY_MESSAGE && entry->tag == ENTRY_TAG_FED;
+}
+
+static inline bool entry_is_hole(const struct ring_entry *entry)
+{
+    return entry->kind == ENTRY_TICKET && !entry->gate;
 }
 
 /* The shared subscription that chose this client for a message, or 0. */

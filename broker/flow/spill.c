@@ -169,6 +169,7 @@ void spill_splice(struct flow *flow, struct ring *ring, const struct ring_entry 
             ring_prepend(ring, splicing.front[--splicing.front_len]);
     }
     free(splicing.front);
+    ledger_forget_places(flow);
     ledger_set_quick_room(flow);
 }
 
@@ -185,6 +186,7 @@ void spill_trimmed(struct flow *flow, struct ring *ring, uint64_t serial, bool f
         if (!entry->run->count) {
             ledger_strike(flow, entry, NULL);
             ring_remove(ring, index);
+            ledger_forget_places(flow);
         }
         return;
     }

@@ -162,10 +162,36 @@ struct cell *slots_cell(struct router *router, struct topic *topic, struct msg *
     return cell;
 }
 
+struct overlap_search {
+    struct bytes filter;
+    struct buf *path;
+    bool may_overlap;
+};
+
+static void seek_overlap(struct subscription *subscription, void *context)
+{
+    struct overlap_search *search = context;
+    if (search->may_overlap || !subscription->group->waitings)
+        return;
+    buf_clear(search->path);
+    tree_append_path(&subscription->group->filter->node, search->path);
+    search->may_overlap =
+        search->path->failed || topic_overlaps(buf_bytes(search->path), search->filter);
+}
+
 bool slots_depend_on(struct subscriber *subscriber, struct bytes filter)
 {
-    if (!subscriber->flow.slot_count || !topic_is_name(filter))
-        return subscriber->flow.slot_count > 0;
+    if (!subscriber->flow.slot_count)
+        return false;
+    if (!topic_is_name(filter)) {
+        /* Whichever is less work: looking at every subscription, or reviewing every slot. */
+        struct overlap_search search = {filter, &router_of(subscriber)->path,
+                                        subscriber->subscription_count >
+                                            subscriber->flow.slot_count};
+        if (!search.may_overlap)
+            subscription_each(subscriber, seek_overlap, &search);
+        return search.may_overlap;
+    }
     const struct topic *topic = topics_find(router_of(subscriber), filter);
     return topic && standing_on(topic, subscriber).has_slot;
 }

@@ -73,3 +73,58 @@ Test(queue_cost, so_do_conflated_ones_with_an_interval)
 {
     expect_bounded_cache((struct reader_rules){.paced = "#", .interval_ns = 100 * MILLISECOND});
 }
+
+/* Slots cannot be dropped, so drops happen deep in the queue, where they leave holes. */
+static void drop_among_slots(enum overflow overflow)
+{
+    enum { SLOTS = 300, ROOM = 100, FLOOD = 5000 };
+    struct queues *queues = queues_new();
+    struct reader *reader = reader_new(queues);
+    reader->limits.max_messages = SLOTS + ROOM;
+    reader->limits.overflow = overflow;
+    reader_set_rules(reader, (struct reader_rules){.conflate = "c/#"});
+    reader_subscribe(reader, "#", 0, false);
+
+    /* The list that the queue stands for. */
+    struct {
+        uint32_t serial;
+        bool is_slot;
+    } list[SLOTS + ROOM + 1];
+    size_t len = 0, slots = 0;
+    srandom(overflow);
+    for (int i = 0; i < FLOOD; i++) {
+        char topic[16] = "u";
+        list[len].is_slot = slots < SLOTS && !roll(4);
+        if (list[len].is_slot)
+            snprintf(topic, sizeof topic, "c/%d", i);
+        slots += list[len].is_slot;
+        list[len++].serial = POST(queues, topic, .qos = 0);
+        if (len > SLOTS + ROOM) {
+            size_t gone = overflow == OVERFLOW_DROP_OLDEST ? 0 : len - 1;
+            while (list[gone].is_slot)
+                gone += overflow == OVERFLOW_DROP_OLDEST ? 1 : SIZE_MAX;
+            memmove(&list[gone], &list[gone + 1], (--len - gone) * sizeof *list);
+        }
+        if (!roll(10)) {
+            cr_assert_eq(reader_take(reader).serial, list[0].serial);
+            slots -= list[0].is_slot;
+            memmove(&list[0], &list[1], --len * sizeof *list);
+        }
+    }
+    cr_assert_leq(reader_flow(reader)->queue.len, 2 * (SLOTS + ROOM) + 1);
+    for (size_t i = 0; i < len; i++)
+        cr_assert_eq(reader_take(reader).serial, list[i].serial);
+    cr_assert_eq(reader_take(reader).serial, 0);
+    cr_assert(reader_balances(reader));
+    queues_free(queues);
+}
+
+Test(queue_cost, drops_among_many_slots_take_the_oldest_and_keep_the_ring_bounded)
+{
+    drop_among_slots(OVERFLOW_DROP_OLDEST);
+}
+
+Test(queue_cost, drops_among_many_slots_take_the_newest_and_keep_the_ring_bounded)
+{
+    drop_among_slots(OVERFLOW_DROP_NEWEST);
+}
