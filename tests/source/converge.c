@@ -57,9 +57,16 @@ static void write_something(struct storm *storm)
         commit(storm, writer, roll(storm, 8) ? "COMMIT" : "ROLLBACK");
 }
 
+/* A reload would converge too, and so hide a lost cursor. */
+static void end_source(struct storm *storm, int signal, int status)
+{
+    expect_status(process_end(storm->source, signal), status);
+    cr_assert_null(strstr(storm->source->err, "loading the table again"), "%s", storm->source->err);
+}
+
 static void kill_source(struct storm *storm)
 {
-    expect_status(process_end(storm->source, SIGKILL), 128 + SIGKILL);
+    end_source(storm, SIGKILL, 128 + SIGKILL);
     storm->source = rig_follow(storm->rig);
 }
 
@@ -80,7 +87,7 @@ static void blow(struct storm *storm, const char *mode, const char *more)
     for (int writer = 0; writer < WRITERS; writer++)
         commit(storm, writer, "COMMIT");
     await_copy(storm->rig, storm->source);
-    expect_status(process_end(storm->source, SIGTERM), 0);
+    end_source(storm, SIGTERM, 0);
 }
 
 static void expect_no_repeat_or_step_back(struct rig *rig, const char *watermark)

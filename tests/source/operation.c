@@ -94,6 +94,7 @@ static void pause_at_the_quota(enum product product, const char *mode)
     const char *log = expect_run(rig, 10, 10);
     expect_contains(log, "80% of the events_quota");
     expect_contains(log, "paused");
+    expect_json(rig_state(rig), "/run_changed", "10");
     expect_contains(rig_run(rig, "--once")->out,
                     "\"ingested\": 0, \"changed\": 0, \"paused\": true");
     expect_json(rig_state(rig), "/status", "'paused'");

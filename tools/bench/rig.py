@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -111,9 +112,24 @@ class Rig:
         except OSError as failure:
             raise RunFailed(str(failure)) from None
 
+    def measure_source(self, workload: Workload) -> Figures:
+        tools = Path(__file__).resolve().parent.parent
+        command = [str(tools / "source/with-databases"), "postgres", sys.executable, "-B"]
+        command += [str(tools / "bench/sources.py"), workload.name, str(self.generator.parent)]
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            run = subprocess.run(
+                pinned(self.cpus, [*command, folder]), capture_output=True, text=True
+            )
+        if run.returncode:
+            raise RunFailed(last_line(run.stderr))
+        figures: Figures = json.loads(run.stdout)
+        return figures
+
     def measure(
         self, broker: Broker, program: str, workload: Workload, flags: list[str]
     ) -> Figures:
+        if workload.sourced:
+            return self.measure_source(workload)
         if broker is SQLITE:
             return tables.scan_sqlite()
         with (

@@ -57,6 +57,9 @@ SCANNED = Metric("rows_per_second", "M rows/s", 1e6)
 LOADING = Metric("load_seconds", "s", 1, more_is_better=False)
 GAIN = Metric("parallel_gain", "× caller_runs", 1)
 STALL = Metric("added_p99_us", "ms added to p99", 1e3, more_is_better=False)
+TIMES_COPY = Metric("times_copy", "× psql's \\copy", 1, more_is_better=False)
+SOURCE_PEAK = Metric("source_peak_rss_bytes", "MiB peak", 2**20, more_is_better=False)
+SLOWEST = Metric("latency_max_us", "ms, slowest", 1e3, more_is_better=False)
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ class Workload:
     durable: bool = False
     restarts: bool = False  # restart.py drives it, and not weir-load
     table: bool = False  # driven by tables.py
+    sourced: bool = False  # driven by sources.py
 
 
 def times_best(limit: float, metric: Metric = EFFICIENCY) -> tuple[Target, ...]:
@@ -88,6 +92,7 @@ def times_best(limit: float, metric: Metric = EFFICIENCY) -> tuple[Target, ...]:
 
 FIREHOSE = (Target(INPUT, 99), Target(SHARE, 95), Target(AGE, 100), Target(PEAK, 192))
 LARGE_STORE = (Target(RESTART, 2), Target(OFFLINE, 64), Target(RESUME))
+FIRST_LOAD = (Target(TIMES_COPY, 5), Target(SOURCE_PEAK, 100))
 
 WORKLOADS = (
     Workload("fan-100", times_best(5)),
@@ -121,4 +126,7 @@ WORKLOADS = (
         durable=True,
         table=True,
     ),
+    Workload("source-load", FIRST_LOAD, (), sourced=True),
+    Workload("source-odbc", FIRST_LOAD, (), sourced=True),
+    Workload("source-latency", (Target(SLOWEST, 50),), (), rounds=1, sourced=True),
 )

@@ -7,6 +7,7 @@
 
 #include <getopt.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -148,6 +149,10 @@ int main(int argc, char **argv)
     }
     /* ODBC drivers give text in the locale's encoding. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* Drivers allocate and free each block of rows: keep that memory rather than map it each time.
+     */
+    mallopt(M_TRIM_THRESHOLD, 16 * 1024 * 1024);
+    mallopt(M_MMAP_THRESHOLD, 8 * 1024 * 1024);
     signal(SIGPIPE, SIG_IGN);
     return run(&arguments) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

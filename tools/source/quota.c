@@ -36,7 +36,7 @@ void quota_spend(struct source *source, uint64_t events)
 bool quota_pause(struct source *source)
 {
     text_set(&source->state.status, BYTES("paused"));
-    sink_commit(source);
+    sink_conclude(source);
     return fault_set(&source->fault, FAULT_QUOTA,
                      "paused, as the events_quota of %" PRIu64 " for %s is used up; it will go on "
                      "from here in the next period, or with a higher quota",

@@ -64,8 +64,11 @@ static void add_selection(struct query *query, struct source *source, const stru
     for (size_t i = 0; i < shape->read_count; i++) {
         const struct column *column = shape->read[i];
         query_add(query, i ? ", " : "SELECT ");
-        query_add_column(query, read_as ? read_as : column->type->read, alias_of(reading, column),
-                         column->name);
+        if (reading->tally == TALLY_NONE && !order_has(&reading->order, column))
+            query_add(query, "NULL");
+        else
+            query_add_column(query, read_as ? read_as : column->type->read,
+                             alias_of(reading, column), column->name);
     }
     if (reading->from.text.len) {
         query_add(query, ", CASE WHEN t.%n IS NOT NULL THEN 1 END", shape->key.columns[0]->name);

@@ -5,10 +5,10 @@
 
 /* In `from` and `filter`, the table is `t`. */
 struct reading {
-    struct order order;   /* it tells rows apart */
-    struct buf *position; /* rows past it are read, and it follows them; see key.h */
-    struct query filter;  /* more conditions, each starting with AND */
-    enum tally tally;
+    struct order order;         /* it tells rows apart */
+    struct buf *position;       /* rows past it are read, and it follows them; see key.h */
+    struct query filter;        /* more conditions, each starting with AND */
+    enum tally tally;           /* with TALLY_NONE, only the order's columns are read */
     struct keyset *seen;        /* optional: gets each key */
     const struct keyset *known; /* optional: rows to pass over */
 

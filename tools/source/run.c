@@ -116,10 +116,7 @@ static void run_once(struct source *source, bool must_reconcile)
         load(source, mode);
     reconcile_if_due(source, mode, must_reconcile);
     text_set(&state->status, BYTES("following"));
-    /* Twice, if rows are waiting: how many of them changed is stored by the next commit. */
-    if (sink_batch_bytes(source))
-        sink_commit(source);
-    sink_commit(source);
+    sink_conclude(source);
 }
 
 static void print_run(struct source *source)

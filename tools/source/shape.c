@@ -74,7 +74,7 @@ static bool read_catalog(struct shaping *self, struct db *db)
     struct query query = {.dialect = db->dialect};
     query_add(&query, *schema ? "%n.%n" : "%_%n", schema, table);
     shape->table = keep_buf(self, &query.text);
-    query_add(&query, db->dialect->catalog, schema, table, shape->table);
+    query_add(&query, db->dialect->catalog, schema, table, shape->table, schema, table);
     db_start(db, &query);
     struct buf columns = {0};
     for (const struct bytes *row; (row = db_next(db)); shape->count++) {

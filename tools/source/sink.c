@@ -79,6 +79,12 @@ static void drain(struct source *source)
     finish_commit(source);
 }
 
+void sink_conclude(struct source *source)
+{
+    drain(source);
+    sink_commit(source);
+}
+
 static void report_progress(struct source *source)
 {
     mono_ns now = clock_now();

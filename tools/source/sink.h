@@ -53,3 +53,5 @@ size_t sink_batch_bytes(const struct source *source);
 bool sink_send_if_full(struct source *source);
 /* Sends the batch, even an empty one, and waits until it is durable. */
 bool sink_commit(struct source *source);
+/* The same, and also stores how many of those rows changed. */
+void sink_conclude(struct source *source);

@@ -26,7 +26,8 @@ struct dialect {
     const char *odbc_options;    /* added to the connection string */
     const char *const *session;  /* statements for a new connection; ends in NULL */
 
-    /* A format for query_add(), given the schema, the table, and the two quoted as one name. */
+    /* A format for query_add(), given the schema, the table, their quoted name, and the two again.
+     */
     const char *catalog;
     const char *limit; /* a format, given a count */
     const char *now, *day_ago;

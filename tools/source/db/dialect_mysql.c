@@ -29,13 +29,13 @@ static const char *const session[] = {
     NULL,
 };
 
+/* Unless each is named by constants, the server opens every table that it has. */
+#define THE_TABLE " WHERE TABLE_SCHEMA = COALESCE(NULLIF(%v, ''), DATABASE()) AND TABLE_NAME = %v"
+
 static const char catalog[] =
-    "SELECT c.COLUMN_NAME, c.COLUMN_TYPE, k.SEQ_IN_INDEX, ''"
-    " FROM (SELECT COALESCE(NULLIF(%v, ''), DATABASE()) AS s, %v AS t) AS wanted"
-    " JOIN information_schema.COLUMNS AS c ON c.TABLE_SCHEMA = wanted.s AND c.TABLE_NAME = wanted.t"
-    " LEFT JOIN information_schema.STATISTICS AS k ON k.TABLE_SCHEMA = wanted.s"
-    " AND k.TABLE_NAME = wanted.t AND k.COLUMN_NAME = c.COLUMN_NAME AND k.INDEX_NAME = 'PRIMARY'"
-    " ORDER BY c.ORDINAL_POSITION";
+    "SELECT COLUMN_NAME, COLUMN_TYPE, (SELECT SEQ_IN_INDEX FROM information_schema.STATISTICS AS "
+    "k" THE_TABLE " AND INDEX_NAME = 'PRIMARY' AND k.COLUMN_NAME = c.COLUMN_NAME), ''%_"
+    " FROM information_schema.COLUMNS AS c" THE_TABLE " ORDER BY ORDINAL_POSITION";
 
 const struct dialect dialect_mysql = {
     .name = "MariaDB or MySQL",

@@ -15,6 +15,8 @@ static void copy_snapshot(struct source *source, struct db *snapshot, lsn start,
     source->db = snapshot;
     reading_copy_all(source, tally);
     source->db = usual;
+    /* The stream may have passed `start` by way of other tables' changes, and cannot go back. */
+    start = max_u64(start, lsn_parse(text_of(&source->state.marks.cursor)));
     state_clear_marks(&source->state);
     text_set(&source->state.marks.cursor, bytes_str(lsn_format(start).text));
 }
