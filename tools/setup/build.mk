@@ -4,7 +4,7 @@ INSTALL_PACKAGES := tools/setup/install
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 .PHONY: run
-run: ## Install what is missing, build the broker and start it: [CONFIG=FILE]
+run: ## Install what is missing, build the broker and weirctl, and start the broker: [CONFIG=FILE]
 	@$(INSTALL_PACKAGES) build
-	@$(MAKE) $(PARALLEL) $(BUILD)/weir
+	@$(MAKE) $(PARALLEL) $(BUILD)/weir $(BUILD)/weirctl
 	@exec $(BUILD)/weir $(if $(CONFIG),--config '$(CONFIG)')
