@@ -2,12 +2,11 @@
 #include "tools/load/bench.h"
 #include "tools/load/demo.h"
 #include "tools/load/options.h"
+#include "tools/load/soak/command.h"
 
 #include <openssl/ssl.h>
 #include <signal.h>
 #include <stdlib.h>
-
-enum { EXIT_USAGE = 2 };
 
 static const char *find_objection(const struct options *options, const struct endpoint *endpoint)
 {
@@ -87,8 +86,11 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     struct options options;
     struct buf error = {0};
-    int status =
-        options_parse(&options, argc, argv, &error) ? run_command(&options, &error) : EXIT_USAGE;
+    int status = EXIT_USAGE;
+    if (argc > 1 && !strcmp(argv[1], "soak"))
+        status = soak_command(argc - 1, argv + 1, &error);
+    else if (options_parse(&options, argc, argv, &error))
+        status = run_command(&options, &error);
     if (error.len)
         fprintf(stderr, "weir-load: %.*s\n%s", BYTES_ARG(buf_bytes(&error)),
                 status == EXIT_USAGE ? "See weir-load --help.\n" : "");

@@ -158,9 +158,14 @@ static bool take_words(struct options *options, int count, char **words, struct 
         if (!options->workload)
             buf_printf(error, "there is no workload \"%s\"", words[1]);
     } else {
-        buf_printf(error, "expected \"bench [WORKLOAD]\" or \"demo\"");
+        buf_printf(error, "expected \"bench [WORKLOAD]\", \"soak SCENARIO\" or \"demo\"");
     }
     return options->workload;
+}
+
+void options_explain_refusal(int code, char **argv, struct buf *error)
+{
+    buf_printf(error, code == ':' ? "%s needs a value" : "unknown option %s", argv[optind - 1]);
 }
 
 /* Notes the text of each flag. Stops at --help or --version. */
@@ -176,8 +181,7 @@ static bool take_flags(struct options *options, int argc, char **argv, const cha
     optind = 0;
     for (int code, index; (code = getopt_long(argc, argv, ":", known, &index)) != -1;) {
         if (code == ':' || code == '?') {
-            buf_printf(error, code == ':' ? "%s needs a value" : "unknown option %s",
-                       argv[optind - 1]);
+            options_explain_refusal(code, argv, error);
             return false;
         }
         if (code) {
@@ -213,6 +217,7 @@ void options_print_help(FILE *to)
 {
     fputs("Usage: weir-load bench [WORKLOAD] [OPTION...]   Measure an MQTT, NATS or Redis server\n"
           "       weir-load demo [OPTION...]               Watch Weir's throttlers at work\n"
+          "       weir-load soak SCENARIO [OPTION...]      Soak an MQTT broker; see soak --help\n"
           "       weir-load --help | --version\n\n"
           "A run fails if a message is lost, repeated, reordered or damaged.\n\nWorkloads:\n",
           to);

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+enum { EXIT_USAGE = 2 };
+
 enum command { COMMAND_BENCH, COMMAND_DEMO, COMMAND_HELP, COMMAND_VERSION };
 
 struct options {
@@ -19,3 +21,5 @@ struct options {
 /* On wrong usage returns false, and appends the cause to `error`. */
 bool options_parse(struct options *options, int argc, char **argv, struct buf *error);
 void options_print_help(FILE *to);
+/* For the ':' or '?' that getopt_long() has just returned. */
+void options_explain_refusal(int code, char **argv, struct buf *error);

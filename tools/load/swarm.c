@@ -44,13 +44,12 @@ void swarm_fail(struct swarm *swarm, const struct client *client, const char *fo
     if (swarm->has_failed)
         return;
     swarm->has_failed = true;
-    char text[512];
     va_list values;
     va_start(values, format);
-    vsnprintf(text, sizeof text, format, values);
+    vsnprintf(swarm->failure, sizeof swarm->failure, format, values);
     va_end(values);
     struct bytes id = bytes_str(client ? client->caller.id : NULL);
-    log_write(swarm->log, LOG_LEVEL_ERROR, "run_failed", id, "%s", text);
+    log_write(swarm->log, LOG_LEVEL_ERROR, "run_failed", id, "%s", swarm->failure);
 }
 
 static void set_waiting(struct client *client, bool is_waiting)
@@ -62,12 +61,14 @@ static void set_waiting(struct client *client, bool is_waiting)
 static void watch(struct client *client, int operation)
 {
     client->watches_write = client->link.wants_write;
-    struct epoll_event event = {EPOLLIN | (client->watches_write ? EPOLLOUT : 0), {.ptr = client}};
+    /* A hang-up cannot be masked, so a paused client hears of it only once. */
+    uint32_t input = client->is_paused ? EPOLLET : EPOLLIN;
+    struct epoll_event event = {input | (client->watches_write ? EPOLLOUT : 0), {.ptr = client}};
     if (epoll_ctl(client->swarm->epoll_fd, operation, client->link.fd, &event))
         swarm_fail(client->swarm, client, "cannot watch its socket: %s", strerror(errno));
 }
 
-static void release(struct client *client)
+void client_cut(struct client *client)
 {
     set_waiting(client, false);
     link_fini(&client->link);
@@ -79,14 +80,19 @@ void client_flush(struct client *client)
 {
     struct link *link = &client->link;
     link_flush(link);
-    if (link->is_closed && client->is_leaving)
-        release(client);
-    else if (link->is_closed)
+    const char *why = link->error ? link->error : "closed by the broker";
+    if (!link->is_closed) {
+        if (link->wants_write != client->watches_write)
+            watch(client, EPOLL_CTL_MOD);
+    } else if (client->is_leaving) {
+        client_cut(client);
+    } else if (client->ops->lose) {
+        client_cut(client);
+        client->ops->lose(client, why);
+    } else {
         swarm_fail(client->swarm, client, "connection to %.*s: %s",
-                   BYTES_ARG(client->swarm->endpoint->authority),
-                   link->error ? link->error : "closed by the broker");
-    else if (link->wants_write != client->watches_write)
-        watch(client, EPOLL_CTL_MOD);
+                   BYTES_ARG(client->swarm->endpoint->authority), why);
+    }
 }
 
 static void take_reply(struct client *client)
@@ -119,22 +125,49 @@ static struct bytes take_events(struct client *client, struct bytes in)
     return in;
 }
 
-static void receive(struct client *client)
+static size_t receive(struct client *client, size_t max_bytes)
 {
     struct swarm *swarm = client->swarm;
     struct buf *partial = &client->partial;
     uint8_t *start = buf_reserve(&swarm->input, partial->len + READ_BYTES);
     if (!start || partial->failed || partial->len > MAX_FRAME_BYTES) {
         swarm_fail(swarm, client, "no room for what the broker sent");
-        return;
+        return 0;
     }
-    size_t got = link_read(&client->link, bytes_copy(start, buf_bytes(partial)), READ_BYTES);
+    size_t got = link_read(&client->link, bytes_copy(start, buf_bytes(partial)), max_bytes);
     if (!got || client->is_leaving)
-        return;
+        return got;
     swarm->now = swarm->progressed = clock_now();
     struct bytes rest = take_events(client, bytes_of(start, partial->len + got));
     buf_clear(partial);
     buf_append(partial, rest);
+    return got;
+}
+
+static void serve(struct client *client)
+{
+    for (bool has_more = !client->is_paused; has_more && !client->swarm->has_failed;
+         has_more = client->link.has_more)
+        receive(client, READ_BYTES);
+    client_flush(client);
+}
+
+void client_pause(struct client *client, bool is_paused)
+{
+    if (!client->swarm || client->is_paused == is_paused)
+        return;
+    client->is_paused = is_paused;
+    watch(client, EPOLL_CTL_MOD);
+    serve(client); /* TLS may hold what the socket no longer shows */
+}
+
+void client_sip(struct client *client, size_t max_bytes)
+{
+    if (!client->swarm)
+        return;
+    for (size_t got = 1; got && max_bytes; max_bytes -= got)
+        got = receive(client, min_u64(max_bytes, READ_BYTES));
+    client_flush(client);
 }
 
 void swarm_poll(struct swarm *swarm, mono_ns until)
@@ -147,13 +180,8 @@ void swarm_poll(struct swarm *swarm, mono_ns until)
     int count = epoll_pwait2(swarm->epoll_fd, events, MAX_EVENTS, &wait, NULL);
     if (count < 0 && errno != EINTR)
         swarm_fail(swarm, NULL, "cannot wait for sockets: %s", strerror(errno));
-    for (int i = 0; i < count && !swarm->has_failed; i++) {
-        struct client *client = events[i].data.ptr;
-        do
-            receive(client);
-        while (client->link.has_more && !swarm->has_failed);
-        client_flush(client);
-    }
+    for (int i = 0; i < count && !swarm->has_failed; i++)
+        serve(events[i].data.ptr);
     swarm->now = clock_now();
 }
 
@@ -177,18 +205,24 @@ void swarm_settle(struct swarm *swarm)
     wait_until_at_most(swarm, 0);
 }
 
+void client_dial(struct client *client, struct swarm *swarm, const struct endpoint *endpoint)
+{
+    client->swarm = swarm;
+    client->is_leaving = client->is_paused = false;
+    link_init(&client->link, endpoint);
+    if (!client->link.is_closed)
+        watch(client, EPOLL_CTL_ADD);
+    client_tell(client, swarm->dialect->greet);
+}
+
 void client_join(struct client *client, struct swarm *swarm, dialect_request *then)
 {
     wait_until_at_most(swarm, MAX_HANDSHAKES - 1);
     if (swarm->has_failed)
         return;
-    client->swarm = swarm;
     client->then = then;
-    client->is_leaving = false;
-    link_init(&client->link, swarm->endpoint);
-    if (!client->link.is_closed)
-        watch(client, EPOLL_CTL_ADD);
-    client_ask(client, swarm->dialect->greet);
+    client_dial(client, swarm, swarm->endpoint);
+    set_waiting(client, true);
 }
 
 void client_tell(struct client *client, dialect_request *request)
@@ -219,5 +253,5 @@ void client_fini(struct client *client)
 {
     client_leave(client);
     if (client->swarm)
-        release(client);
+        client_cut(client);
 }

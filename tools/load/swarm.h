@@ -12,6 +12,8 @@ struct client_ops {
     size_t (*skim)(struct client *client, struct bytes in);
     /* Gets each message, ack and reply in the rest. */
     void (*handle)(struct client *client, const struct event *event);
+    /* Hears that the connection has ended, which then fails nobody. May be NULL. */
+    void (*lose)(struct client *client, const char *why);
 };
 
 struct client {
@@ -21,7 +23,7 @@ struct client {
     struct link link;
     struct buf partial;    /* the start of a frame */
     dialect_request *then; /* to be sent once the greeting is answered */
-    bool is_waiting, is_leaving, watches_write;
+    bool is_waiting, is_leaving, is_paused, watches_write;
 };
 
 struct swarm {
@@ -35,6 +37,7 @@ struct swarm {
     mono_ns now;    /* of the latest read or wake-up */
     mono_ns progressed;
     bool has_failed;
+    char failure[512];
 };
 
 /* The caller sets the first four members. */
@@ -57,6 +60,14 @@ void swarm_settle(struct swarm *swarm);
 void client_join(struct client *client, struct swarm *swarm, dialect_request *then);
 void client_ask(struct client *client, dialect_request *request);
 void client_leave(struct client *client);
+
+/* Connects and greets at once, however many others are doing so. */
+void client_dial(struct client *client, struct swarm *swarm, const struct endpoint *endpoint);
+/* A paused client is read only by client_sip(), which takes at most so many bytes. */
+void client_pause(struct client *client, bool is_paused);
+void client_sip(struct client *client, size_t max_bytes);
+/* Closes the connection without a word. */
+void client_cut(struct client *client);
 
 /* For a request that draws no reply. NULL is no request. */
 void client_tell(struct client *client, dialect_request *request);
