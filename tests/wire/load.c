@@ -42,6 +42,12 @@ Test(load, bench_measures_latency_and_memory_of_weir)
     expect_bench("weir", "broker_rss_bytes", WORDS("idle"));
 }
 
+Test(load, bench_measures_a_slow_subscriber)
+{
+    expect_bench("weir", "bytes_to_last_values", WORDS("slow"));
+    expect_bench("mosquitto", "bytes_to_last_values", WORDS("slow"));
+}
+
 Test(load, bench_passes_against_nats)
 {
     expect_bench("nats", EFFICIENCY, WORDS("fan-100", "unicast", "tls-100"));

@@ -59,7 +59,7 @@ def weir_config(site: Site) -> list[str]:
         lines += [
             "policies:",
             "  - name: thinned",
-            "    throttle: {messages_per_second: 10}",
+            f"    throttle: {{messages_per_second: {workload.thinned}}}",
             '    conflate: ["bench/#"]',
         ]
     return lines

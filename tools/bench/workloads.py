@@ -48,6 +48,8 @@ INPUT = Metric("input_share", "% of input taken", 0.01)
 SHARE = Metric("lowest_client_share", "% of rate, worst client", 0.01)
 AGE = Metric("latency_p99_us", "ms p99 age", 1e3, more_is_better=False)
 PEAK = Metric("broker_peak_rss_bytes", "MiB peak", 2**20, more_is_better=False)
+CURRENT = Metric("last_values_percent", "% of last values, 1 s on", 1)
+SENT = Metric("bytes_to_last_values", "MB sent", 1e6, more_is_better=False)
 ACKS = Metric("published_per_second", "thousand/s", 1e3)
 FAN_OUT = Metric("deliveries_per_second", "M/s", 1e6)
 RESTART = Metric("restart_seconds", "s to serve", 1, more_is_better=False)
@@ -78,7 +80,7 @@ class Workload:
     tls: bool = False
     websocket: bool = False
     qos1: bool = False
-    thinned: bool = False
+    thinned: int = 0  # the messages a second to which Weir holds each subscriber
     idle: bool = False
     durable: bool = False
     restarts: bool = False  # restart.py drives it, and not weir-load
@@ -91,6 +93,7 @@ def times_best(limit: float, metric: Metric = EFFICIENCY) -> tuple[Target, ...]:
 
 
 FIREHOSE = (Target(INPUT, 99), Target(SHARE, 95), Target(AGE, 100), Target(PEAK, 192))
+SLOW_READER = (Target(AGE), Target(CURRENT), Target(SENT), Target(PEAK))
 LARGE_STORE = (Target(RESTART, 2), Target(OFFLINE, 64), Target(RESUME))
 FIRST_LOAD = (Target(TIMES_COPY, 5), Target(SOURCE_PEAK, 100))
 
@@ -104,7 +107,9 @@ WORKLOADS = (
     Workload("large", times_best(1)),
     Workload("mqtt5-100", times_best(2), MQTT_PEERS),
     Workload("ws-100", times_best(2), MQTT_PEERS, websocket=True),
-    Workload("firehose", FIREHOSE, (), seconds=10, thinned=True),
+    Workload("firehose", FIREHOSE, (), seconds=10, thinned=10),
+    # A little under what the subscriber can read, or the excess would pile up in its socket.
+    Workload("slow", SLOW_READER, seconds=5, rounds=1, thinned=950),
     Workload("idle", times_best(1, MEMORY), rounds=1, idle=True),
     # Nearly all of it is OpenSSL's, so the aim is to be level.
     Workload("idle-tls", times_best(1.05, MEMORY), rounds=1, tls=True, idle=True),

@@ -4,6 +4,10 @@
 
 enum { WARM_UP_DIVISOR = 5, WARM_UP_GROWTH = 4 };
 
+#define SIP_EVERY (5 * MILLISECOND)
+/* How long after the feed stops a slow subscriber's values are looked at. */
+#define SETTLING_TIME SECOND
+
 struct bench {
     struct traffic *traffic;
     pid_t broker;
@@ -156,6 +160,58 @@ static void run_thinned(const struct bench *bench)
     report_add(bench->report, "highest_client_share", (double)most / due, 4);
 }
 
+static void pause_subscribers(struct traffic *traffic, bool is_paused)
+{
+    for (size_t i = 0; i < traffic->shape->subscribers; i++)
+        client_pause(&traffic->subscribers[i].client, is_paused);
+}
+
+/* Reads what each subscriber had time for since `*last`. Time that it cannot use is lost. */
+static void sip(struct traffic *traffic, mono_ns *last)
+{
+    const struct shape *shape = traffic->shape;
+    uint64_t each = SECOND / shape->client_rate, count = (clock_now() - *last) / each;
+    *last += count * each;
+    for (size_t i = 0; i < shape->subscribers; i++)
+        client_sip(&traffic->subscribers[i].client, count * traffic->feed.delivered.frame.len);
+}
+
+static void run_slow(const struct bench *bench)
+{
+    struct traffic *traffic = bench->traffic;
+    const struct shape *shape = traffic->shape;
+    join_subscribers(traffic);
+    pause_subscribers(traffic, true);
+    struct snapshot start = take_snapshot(bench);
+    mono_ns sipped = start.at;
+    traffic_start(traffic, shape->messages, shape->duration);
+    while (!traffic_publish(traffic, clock_now() + SIP_EVERY))
+        sip(traffic, &sipped);
+    while (!traffic->delivered && !traffic->swarm.has_failed) { /* so that there is an age */
+        traffic_wait(traffic, clock_now() + SIP_EVERY);
+        sip(traffic, &sipped);
+    }
+    report_since(bench, start);
+
+    for (mono_ns end = clock_now() + SETTLING_TIME; clock_now() < end && !traffic->swarm.has_failed;
+         sip(traffic, &sipped)) {
+        traffic->swarm.progressed = clock_now();
+        traffic_wait(traffic, clock_now() + SIP_EVERY);
+    }
+    uint64_t current = 0, lanes = 0, bytes = 0;
+    for (size_t i = 0; i < shape->subscribers; i++) {
+        current += order_lanes_at_end(&traffic->subscribers[i].order, traffic->feed.count);
+        lanes += traffic->subscribers[i].order.lane_count;
+    }
+    report_add(bench->report, "last_values_percent", 100.0 * (double)current / (double)lanes, 1);
+
+    pause_subscribers(traffic, false);
+    traffic_drain(traffic);
+    for (size_t i = 0; i < shape->subscribers; i++)
+        bytes += traffic->subscribers[i].bytes;
+    report_add(bench->report, "bytes_to_last_values", (double)bytes, 0);
+}
+
 static void run_idle(const struct bench *bench)
 {
     struct traffic *traffic = bench->traffic;
@@ -212,10 +268,8 @@ static void end_sessions(struct traffic *traffic)
 void bench_run(struct traffic *traffic, pid_t broker, struct report *report)
 {
     static void (*const runs[])(const struct bench *) = {
-        [MODE_STREAM] = run_stream,
-        [MODE_THINNED] = run_thinned,
-        [MODE_IDLE] = run_idle,
-        [MODE_DURABLE] = run_durable,
+        [MODE_STREAM] = run_stream,   [MODE_THINNED] = run_thinned, [MODE_IDLE] = run_idle,
+        [MODE_DURABLE] = run_durable, [MODE_SLOW] = run_slow,
     };
     traffic_join_publishers(traffic);
     runs[traffic->shape->mode](&(struct bench){traffic, broker, report});

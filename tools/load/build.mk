@@ -7,4 +7,5 @@ PROGRAMS += $(BUILD)/weir-load
 
 # Unit tests get the parts that touch no socket.
 UNIT_INPUTS += $(patsubst %,$(BUILD)/obj/tools/load/%.o,\
-                          order feed histogram dialect_mqtt dialect_nats dialect_redis)
+                          order feed histogram dialect_mqtt dialect_nats dialect_redis \
+                          soak/pace)

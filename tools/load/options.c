@@ -39,7 +39,7 @@ static const struct flag flags[] = {
      SECONDS, AT(shape.duration), MILLISECOND, 600 * SECOND},
     {"messages", "N", "unlimited", "Stop sooner, at this count",
      LIMIT, AT(shape.messages), 1, INT64_MAX},
-    {"mode", "stream|thinned|idle|durable", "stream", "What is checked and measured",
+    {"mode", "stream|thinned|idle|durable|slow", "stream", "What is checked and measured",
      CHOICE, AT(shape.mode), 0, 0},
     {"publishers", "N", "1", "They take turns", COUNT, AT(shape.publishers), 1, MILLION},
     {"subscribers", "N", "100", "Each has a connection", COUNT, AT(shape.subscribers), 1, MILLION},
@@ -60,7 +60,7 @@ static const struct flag flags[] = {
      COUNT, AT(shape.in_flight), 1, UINT16_MAX},
     {"rate", "N", "unlimited", "Messages a second, from all publishers together",
      LIMIT, AT(shape.rate), 1, 100 * MILLION},
-    {"client-rate", "N", "10", "Messages a second that a thinned subscriber is due",
+    {"client-rate", "N", "10", "Messages a second that a thinned subscriber is due, or a slow one reads",
      COUNT, AT(shape.client_rate), 1, 100 * MILLION},
     {"policy", "JSON", NULL, "Subscribers ask Weir for this policy; needs --mqtt 5",
      TEXT, AT(policy), 1, MAX_TEXT},
@@ -137,8 +137,8 @@ static const char *find_conflict(const struct options *options)
     const struct shape *shape = &options->shape;
     if (shape->prefix[strspn(shape->prefix, PREFIX_LETTERS)])
         return "--prefix may hold letters, digits, -, _ and /";
-    if (shape->mode == MODE_THINNED && shape->rate == UNLIMITED)
-        return "a thinned run needs --rate";
+    if ((shape->mode == MODE_THINNED || shape->mode == MODE_SLOW) && shape->rate == UNLIMITED)
+        return "a thinned or slow run needs --rate";
     if (shape->mode == MODE_DURABLE && !shape->qos)
         return "a durable run needs --qos 1";
     if (shape->mode == MODE_IDLE && !options->pid)

@@ -16,7 +16,7 @@ bool order_init(struct order *order, const struct shape *shape, uint64_t subscri
 {
     uint64_t step = shape->is_unicast ? shape->topics : 1;
     uint64_t period = shape->publishers;
-    bool may_skip = shape->mode == MODE_THINNED;
+    bool may_skip = shape->mode == MODE_THINNED || shape->mode == MODE_SLOW;
     if (may_skip)
         period *= shape->topics / common_divisor(period, shape->topics);
     *order = (struct order){
@@ -67,6 +67,14 @@ const char *order_explain(enum order_verdict verdict)
         [ORDER_STRAY] = "was meant for another subscriber",
     };
     return words[verdict];
+}
+
+uint64_t order_lanes_at_end(const struct order *order, uint64_t published)
+{
+    uint64_t due = order_due(order, published), count = 0;
+    for (uint64_t lane = 0; lane < order->lane_count; lane++)
+        count += order->passed[lane] * order->lane_count + lane >= due;
+    return count;
 }
 
 uint64_t order_due(const struct order *order, uint64_t published)

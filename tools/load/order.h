@@ -28,6 +28,8 @@ void order_take_run(struct order *order, uint64_t count);
 const char *order_explain(enum order_verdict verdict);
 /* How many of the first `published` messages the subscriber is due. */
 uint64_t order_due(const struct order *order, uint64_t published);
+/* How many lanes have had the last of those. */
+uint64_t order_lanes_at_end(const struct order *order, uint64_t published);
 
 /* The number that the subscriber has come to. */
 static inline uint64_t order_position(const struct order *order)

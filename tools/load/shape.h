@@ -12,6 +12,7 @@ enum mode {
     MODE_THINNED, /* the broker conflates, so values may be skipped but never go backwards */
     MODE_IDLE,    /* subscribers connect and wait */
     MODE_DURABLE, /* subscribers are away until publishing has ended */
+    MODE_SLOW,    /* subscribers read slowly, and may be thinned */
 };
 
 struct shape {
@@ -23,7 +24,7 @@ struct shape {
     uint64_t window;        /* how far publishing may run ahead of a subscriber */
     uint64_t in_flight;     /* unacknowledged messages of one publisher */
     uint64_t rate;          /* messages a second, or UNLIMITED */
-    uint64_t client_rate;   /* what a thinned subscriber is meant to get */
+    uint64_t client_rate;   /* what a thinned subscriber is meant to get, or a slow one reads */
     uint64_t messages;      /* a run ends at this count, */
     uint64_t duration;      /* or after this many ns */
     const char *prefix;     /* the first level of each topic */

@@ -206,6 +206,12 @@ static void fail_if_stalled(struct traffic *traffic)
     swarm_fail(&traffic->swarm, NULL, "the broker stopped taking or acknowledging messages");
 }
 
+void traffic_wait(struct traffic *traffic, mono_ns until)
+{
+    swarm_poll(&traffic->swarm, until);
+    fail_if_stalled(traffic);
+}
+
 static mono_ns next_wake(const struct traffic *traffic)
 {
     const struct spell *spell = &traffic->spell;
@@ -229,18 +235,15 @@ bool traffic_publish(struct traffic *traffic, mono_ns until)
             break;
         if (swarm->now >= until)
             return false;
-        swarm_poll(swarm, min_u64(until, next_wake(traffic)));
-        fail_if_stalled(traffic);
+        traffic_wait(traffic, min_u64(until, next_wake(traffic)));
     }
     return true;
 }
 
 void traffic_await(struct traffic *traffic, const struct subscriber *subscriber, uint64_t position)
 {
-    while (order_position(&subscriber->order) < position && !traffic->swarm.has_failed) {
-        swarm_poll(&traffic->swarm, NEVER);
-        fail_if_stalled(traffic);
-    }
+    while (order_position(&subscriber->order) < position && !traffic->swarm.has_failed)
+        traffic_wait(traffic, NEVER);
 }
 
 void traffic_drain(struct traffic *traffic)

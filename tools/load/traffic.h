@@ -54,6 +54,8 @@ void traffic_sync_publishers(struct traffic *traffic);
 void traffic_start(struct traffic *traffic, uint64_t messages, uint64_t duration);
 /* Goes on, at most until the given time. Returns true once the spell is sent and acknowledged. */
 bool traffic_publish(struct traffic *traffic, mono_ns until);
+/* Handles input once, waiting for it at most until the given time. */
+void traffic_wait(struct traffic *traffic, mono_ns until);
 /* Waits until a subscriber has come to this message number. */
 void traffic_await(struct traffic *traffic, const struct subscriber *subscriber, uint64_t position);
 /* Waits until each subscriber has all that it is due; a thinned one, each topic's last value. */

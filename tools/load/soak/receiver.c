@@ -4,6 +4,7 @@
 #include "tools/load/soak/soak.h"
 
 #define SIP_EVERY (50 * MILLISECOND)
+#define MUTE_FOR (100 * MILLISECOND)
 /* Each ping narrows down when later messages were sent. */
 #define THROTTLED_PING_EVERY (2 * SECOND)
 
@@ -57,12 +58,26 @@ static void toggle_stall(struct timer *timer, mono_ns now)
     set_reading(receiver);
 }
 
+/* Half the time the line goes dead instead: its last acks are lost, so the broker must re-send. */
 static void leave(struct timer *timer, mono_ns now)
 {
     struct receiver *receiver = CONTAINER_OF(timer, struct receiver, leave);
-    member_hang_up(&receiver->member, dice_roll(&receiver->member.soak->dice) % 2);
+    struct soak *soak = receiver->member.soak;
+    if (!receiver->is_mute && dice_roll(&soak->dice) % 2) {
+        receiver->is_mute = true;
+        timer_set(&soak->timers, timer, now + MUTE_FOR);
+        return;
+    }
+    member_hang_up(&receiver->member, !receiver->is_mute);
     member_dial_at(&receiver->member, now + receiver->audience->plan->reconnect.lasts);
+    receiver->is_mute = false;
     receiver->audience->reconnects++;
+}
+
+static void acknowledge(struct receiver *receiver, enum mqtt_type type, uint16_t packet_id)
+{
+    if (!receiver->is_mute)
+        mqtt_encode_bare_ack(&receiver->member.client.link.out, type, packet_id);
 }
 
 static void subscribe(struct receiver *receiver)
@@ -149,8 +164,7 @@ static void take_publish(struct receiver *receiver, const struct mqtt_publish *m
     receiver->audience->bytes += size;
     audit_pace(receiver, size);
     if (message->qos)
-        mqtt_encode_bare_ack(&receiver->member.client.link.out,
-                             message->qos == 1 ? MQTT_PUBACK : MQTT_PUBREC, message->packet_id);
+        acknowledge(receiver, message->qos == 1 ? MQTT_PUBACK : MQTT_PUBREC, message->packet_id);
     if (message->qos == 2 && receiver->unreleased &&
         set_unreleased(receiver, message->packet_id, true))
         receiver->audience->resent++;
@@ -165,7 +179,7 @@ static bool take(struct member *member, const struct mqtt_packet *packet, size_t
         take_publish(receiver, &packet->publish, size);
     } else if (packet->type == MQTT_PUBREL && receiver->unreleased) {
         set_unreleased(receiver, packet->ack.packet_id, false);
-        mqtt_encode_bare_ack(&member->client.link.out, MQTT_PUBCOMP, packet->ack.packet_id);
+        acknowledge(receiver, MQTT_PUBCOMP, packet->ack.packet_id);
     } else if (packet->type == MQTT_SUBACK && !receiver->is_subscribed) {
         take_suback(receiver, packet->list.items);
     } else {
@@ -178,6 +192,7 @@ static void lost(struct member *member, const char *why)
 {
     struct receiver *receiver = receiver_of(member);
     timer_cancel(&receiver->leave);
+    receiver->is_mute = false;
     receiver->audience->disconnects++;
     if (!receiver->audience->plan->may_be_disconnected)
         finding_add(&member->soak->findings[CHECK_CONNECTIONS], 1, member->client.caller.id,
@@ -242,6 +257,8 @@ void receiver_start(struct receiver *receiver)
 
 void receiver_stop(struct receiver *receiver)
 {
+    if (receiver->is_mute)
+        leave(&receiver->leave, clock_now());
     timer_cancel(&receiver->leave);
     timer_cancel(&receiver->stall);
     timer_cancel(&receiver->sip);

@@ -12,7 +12,7 @@ struct receiver {
     struct timer leave, stall, sip;
     uint8_t *unreleased; /* at QoS 2, a bit for each packet id that awaits its PUBREL */
     uint64_t packets;    /* PUBLISH packets, repeats included */
-    bool is_subscribed, is_stalled, is_awaited;
+    bool is_subscribed, is_stalled, is_mute, is_awaited;
 };
 
 /* A group of subscribers. */
