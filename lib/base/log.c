@@ -3,6 +3,8 @@
 #include "base/escape.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 
 enum { MAX_MESSAGE = 1024 };
@@ -20,7 +22,7 @@ static void append_time(struct buf *line)
 }
 
 static void format_json(struct buf *line, enum log_level level, const char *event,
-                        struct bytes client, const char *message)
+                        struct bytes client, struct bytes message)
 {
     buf_append(line, BYTES("{\"time\":\""));
     append_time(line);
@@ -30,12 +32,12 @@ static void format_json(struct buf *line, enum log_level level, const char *even
         escape_quoted(line, client);
     }
     buf_append(line, BYTES(",\"message\":"));
-    escape_quoted(line, bytes_str(message));
+    escape_quoted(line, message);
     buf_append_byte(line, '}');
 }
 
 static void format_text(struct buf *line, enum log_level level, struct bytes client,
-                        const char *message)
+                        struct bytes message)
 {
     append_time(line);
     buf_printf(line, " %s: ", level_names[level]);
@@ -44,37 +46,59 @@ static void format_text(struct buf *line, enum log_level level, struct bytes cli
         escape_quoted(line, client);
         buf_append(line, BYTES(": "));
     }
-    escape_text(line, bytes_str(message));
+    escape_text(line, message);
+}
+
+/* A pipe or socket that passes this takes PIPE_BUF bytes without blocking. */
+static bool has_room(const struct log *log)
+{
+    return poll(&(struct pollfd){.fd = fileno(log->file), .events = POLLOUT}, 1, 0) != 0;
 }
 
 static void emit(struct log *log, enum log_level level, const char *event, struct bytes client,
-                 const char *message)
+                 const char *text)
 {
+    if (!has_room(log)) {
+        log->lost++;
+        return;
+    }
     struct buf line = {0};
-    client = log_brief(client);
-    if (log->format == LOG_FORMAT_JSON)
-        format_json(&line, level, event, client, message);
-    else
-        format_text(&line, level, client, message);
-    buf_append_byte(&line, '\n');
+    struct bytes message = bytes_str(text);
+    do { /* only a message that is full of escapes goes round again */
+        buf_clear(&line);
+        if (log->format == LOG_FORMAT_JSON)
+            format_json(&line, level, event, log_brief(client), message);
+        else
+            format_text(&line, level, log_brief(client), message);
+        buf_append_byte(&line, '\n');
+        message.len /= 2;
+    } while (line.len > PIPE_BUF);
     if (!line.failed)
         fwrite(line.data, 1, line.len, log->file);
     buf_fini(&line);
 }
 
+static void own_up(struct log *log, enum log_level level, const char *event, uint64_t count,
+                   const char *fate)
+{
+    char message[128];
+    snprintf(message, sizeof message, "%" PRIu64 " more lines were %s", count, fate);
+    emit(log, level, event, BYTES(""), message);
+}
+
 void log_catch_up(struct log *log, mono_ns now)
 {
+    if (log->lost && has_room(log)) {
+        own_up(log, LOG_LEVEL_WARNING, "lines_lost", log->lost, "lost while nothing read the log");
+        log->lost = 0;
+    }
     for (enum log_level level = 0; level < LOG_LEVELS; level++) {
         struct log_window *window = &log->windows[level];
         if (now < window->opened + SECOND)
             continue;
-        if (window->withheld) {
-            char message[96];
-            snprintf(message, sizeof message,
-                     "%" PRIu64 " more lines were withheld by log.max_lines_per_second",
-                     window->withheld);
-            emit(log, level, "lines_withheld", BYTES(""), message);
-        }
+        if (window->withheld)
+            own_up(log, level, "lines_withheld", window->withheld,
+                   "withheld by log.max_lines_per_second");
         *window = (struct log_window){.opened = now};
     }
 }

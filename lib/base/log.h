@@ -18,12 +18,13 @@ struct log {
         mono_ns opened;
         uint64_t lines, withheld;
     } windows[LOG_LEVELS];
+    uint64_t lost; /* lines that `file` had no room for: the log never waits for its reader */
 };
 
 /* `event` is a fixed word for programs to match on. `client` may be empty. */
 void log_write(struct log *log, enum log_level level, const char *event, struct bytes client,
                const char *format, ...) PRINTF_LIKE(5, 6);
-/* Reports lines that the rate limit withheld. Call it about once a second. */
+/* Reports lines that were withheld or lost. Call it about once a second. */
 void log_catch_up(struct log *log, mono_ns now);
 
 /* The start of a peer's text, so that a long topic leaves room on the line for what follows. */

@@ -5,6 +5,7 @@
 #include "tests/support/http.h"
 
 #include <criterion/criterion.h>
+#include <unistd.h>
 
 Test(buf, grows_and_is_consumed_from_the_front)
 {
@@ -131,4 +132,22 @@ Test(log, chatter_is_withheld_counted_and_hides_no_error)
     cr_assert_eq(text_count(text, "chatter"), 4);
     expect_contains(text, "error: fault");
     expect_contains(text, "info: 7 more lines were withheld");
+}
+
+Test(log, a_reader_that_stalls_blocks_nothing_and_is_told_what_it_lost)
+{
+    int ends[2];
+    cr_assert(!pipe(ends));
+    struct log log = {fdopen(ends[1], "w"), .max_lines_per_second = UNLIMITED};
+    setbuf(log.file, NULL);
+    enum { LINES = 2000, ROOM = 4 * 1024 * 1024 };
+    for (int i = 0; i < LINES; i++)
+        log_info(&log, "chatter", "chatter %s", text_repeat("\x01", 1000));
+    char *text = scratch_alloc(ROOM);
+    cr_assert_gt(read(ends[0], text, ROOM - 1), 0);
+    size_t kept = text_count(text, "chatter");
+    log_catch_up(&log, clock_now());
+    cr_assert_gt(read(ends[0], text, ROOM - 1), 0);
+    expect_contains(text, textf("warning: %zu more lines were lost", LINES - kept));
+    fclose(log.file);
 }
