@@ -50,7 +50,7 @@ size_t conn_held_bytes(const struct conn *conn)
 
 static void watch(struct conn *conn)
 {
-    bool reads = !conn->is_paused && !conn->has_ended;
+    bool reads = !conn->is_paused && !conn->has_ended && !conn->awaits_turn;
     int events = (reads ? EV_READ : 0) | (conn->unsent ? EV_WRITE : 0);
     if (conn->state == CONN_CLOSED)
         events = 0;
@@ -285,11 +285,20 @@ static void after_io(struct conn *conn)
 
 void conn_read(struct conn *conn)
 {
+    conn->awaits_turn = false;
     if (!conn_is_open(conn))
         discard_input(conn);
     else if (!conn->why_closed && !conn->has_held_input && !conn->is_paused)
         read_input(conn); /* held input goes first, or pausing often would let it pile up */
     after_io(conn);
+}
+
+static void await_turn(struct conn *conn)
+{
+    conn->awaits_turn = true;
+    list_remove(&conn->link);
+    list_append(&conn->loop->shaking_hands, &conn->link);
+    watch(conn);
 }
 
 static void on_ready(struct ev_loop *ev, ev_io *io, int events)
@@ -301,7 +310,11 @@ static void on_ready(struct ev_loop *ev, ev_io *io, int events)
         conn_mark(conn);
         after_io(conn);
     }
-    if (events & EV_READ)
+    if (!(events & EV_READ))
+        return;
+    if (conn->tls && conn_is_open(conn) && tls_is_shaking_hands(conn->tls))
+        await_turn(conn);
+    else
         buf_append(&conn->loop->readable, bytes_of(&conn, sizeof(struct conn *)));
 }
 

@@ -69,7 +69,7 @@ struct conn {
     struct conn_tls *tls;
     struct conn_framing *framing;
     struct buf partial; /* input that the handler has not used */
-    struct list link;   /* on loop.conns or loop.resumed */
+    struct list link;   /* on loop.conns, loop.resumed or loop.shaking_hands */
     union {
         const char *why_closed;
         struct conn_linger *linger; /* once the handler has been told why */
@@ -78,7 +78,7 @@ struct conn {
     uint32_t charged_bytes;
     uint8_t state;
     bool is_paused : 1, has_held_input : 1, keeps_little : 1;
-    bool is_charged : 1, is_lingering : 1;
+    bool is_charged : 1, is_lingering : 1, awaits_turn : 1;
     bool has_ended : 1; /* the peer will send no more */
     bool is_broken : 1; /* the peer will take no more, but what it sent is still read */
 };

@@ -9,6 +9,8 @@
 /* Timers that fall due this close together share one wake-up. */
 #define ALARM_GRAIN (50 * MICROSECOND)
 #define SHORTEST_SLICE MILLISECOND
+/* Well within the default burst, so that a throttled client makes up for the wait. */
+#define HANDSHAKE_SLICE (2 * MILLISECOND)
 
 void loop_defer(struct loop *loop, struct chore *chore)
 {
@@ -26,6 +28,19 @@ static void run_chores(struct loop *loop)
     }
 }
 
+/* Each handshake costs a signature, and thousands may come at once. */
+static void shake_some_hands(struct loop *loop)
+{
+    if (list_is_empty(&loop->shaking_hands))
+        return;
+    mono_ns end = loop_tick(loop) + HANDSHAKE_SLICE;
+    for (struct list *link; loop->now < end && (link = list_shift(&loop->shaking_hands));
+         loop_tick(loop)) {
+        list_append(&loop->conns, link);
+        conn_read(CONTAINER_OF(link, struct conn, link));
+    }
+}
+
 /* libev reports sockets in reverse, and clients expect what was sent first to be handled first. */
 static void read_ready(struct ev_loop *ev, ev_check *watcher, int events)
 {
@@ -35,6 +50,7 @@ static void read_ready(struct ev_loop *ev, ev_check *watcher, int events)
     for (size_t i = loop->readable.len / sizeof(struct conn *); i--;)
         conn_read(readable[i]);
     buf_clear(&loop->readable); /* any that did not fit are still ready in the next pass */
+    shake_some_hands(loop);
 }
 
 static void offer_held_input(struct loop *loop)
@@ -125,7 +141,8 @@ static void finish_pass(struct ev_loop *ev, ev_prepare *watcher, int events)
     reap(loop);
     set_alarm(loop);
     if (list_is_empty(&loop->marked) && list_is_empty(&loop->marked_little) &&
-        list_is_empty(&loop->chores) && list_is_empty(&loop->resumed))
+        list_is_empty(&loop->chores) && list_is_empty(&loop->resumed) &&
+        list_is_empty(&loop->shaking_hands))
         ev_idle_stop(ev, &loop->keep_awake);
     else
         ev_idle_start(ev, &loop->keep_awake);
@@ -158,6 +175,7 @@ bool loop_init(struct loop *loop, struct log *log)
     list_init(&loop->chores);
     list_init(&loop->conns);
     list_init(&loop->resumed);
+    list_init(&loop->shaking_hands);
     list_init(&loop->marked);
     list_init(&loop->marked_little);
     list_init(&loop->closed);
@@ -190,7 +208,8 @@ bool loop_has_unsent(const struct loop *loop)
 
 void loop_close_all(struct loop *loop)
 {
-    for (struct list *link; (link = list_shift(&loop->resumed));)
+    for (struct list *link;
+         (link = list_shift(&loop->resumed)) || (link = list_shift(&loop->shaking_hands));)
         list_append(&loop->conns, link);
     LIST_EACH (conn, &loop->conns, struct conn, link)
         conn_abort(conn, "the broker is stopping");

@@ -30,6 +30,7 @@ struct loop {
     struct list conns;
     struct buf readable;          /* pointers to connections, the last to become ready first */
     struct list resumed;          /* the other connections: they have unused input to offer again */
+    struct list shaking_hands;    /* or input for a TLS handshake, which waits its turn */
     struct list marked;           /* connections with something to send */
     struct list marked_little;    /* the same for those under conn_keep_little() */
     struct list closed;           /* to be freed once no callback holds them */

@@ -140,6 +140,11 @@ void tls_free(struct conn_tls *tls)
     free(tls);
 }
 
+bool tls_is_shaking_hands(const struct conn_tls *tls)
+{
+    return !SSL_is_init_finished(tls->ssl);
+}
+
 const char *tls_decrypt(struct conn_tls *tls, struct bytes ciphertext, struct buf *plaintext)
 {
     tls->source = ciphertext;

@@ -26,6 +26,7 @@ void tls_context_free(struct ssl_ctx_st *context);
 
 struct conn_tls *tls_new(struct ssl_ctx_st *context, const struct bio_method_st *plumbing);
 void tls_free(struct conn_tls *tls);
+bool tls_is_shaking_hands(const struct conn_tls *tls);
 
 /*
  * Uses all of `ciphertext`; any answer, as in a handshake, goes to `pending`. Returns NULL, or a
