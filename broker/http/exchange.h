@@ -38,7 +38,7 @@ struct peer {
     struct exchange *exchange;
     struct timer deadline;
     uint64_t progress; /* what had been read, or was left to write, when the deadline was set */
-    bool is_one_too_many;
+    bool is_one_too_many, is_half_closed;
     bool is_done; /* its last response is on the way out */
 };
 

@@ -6,6 +6,9 @@
 /* A body earns more time with each so many bytes: a slow link gets through, and a drip does not. */
 enum { BODY_STEP = 16384 };
 
+/* A peer that has shut its sending side may be waiting for its answer, or may be long gone. */
+#define HALF_CLOSED_TIME (10 * SECOND)
+
 static void exchange_free(struct peer *peer)
 {
     struct exchange *exchange = peer->exchange;
@@ -41,7 +44,8 @@ static void peer_free(struct peer *peer)
 void peer_allow_time(struct peer *peer, uint64_t span)
 {
     struct loop *loop = peer->conn->loop;
-    mono_ns deadline = clock_after(loop->now, span);
+    mono_ns deadline =
+        clock_after(loop->now, peer->is_half_closed ? min_u64(span, HALF_CLOSED_TIME) : span);
     const struct exchange *exchange = peer->exchange;
     if (exchange && exchange->request.identity.role && exchange->stage != STAGE_ANSWERED)
         deadline = min_u64(deadline, exchange->request.identity.expires_at);
@@ -138,6 +142,17 @@ static void on_closed(struct conn *conn, const char *why)
     peer_free(peer);
 }
 
+static void on_half_closed(struct conn *conn)
+{
+    struct peer *peer = conn->owner;
+    if (!peer->exchange ||
+        (peer->exchange->stage != STAGE_CHECKING && peer->exchange->stage != STAGE_DEFERRED))
+        return;
+    conn_pause(conn);
+    peer->is_half_closed = true;
+    peer_allow_time(peer, UNLIMITED);
+}
+
 /* Nothing is asked of the peer but to read what it was sent, and then to ask for more. */
 static void end_if_idle(struct peer *peer)
 {
@@ -175,13 +190,15 @@ static void on_deadline(struct timer *timer, mono_ns now)
                            "the credentials could not be checked within handshake_timeout");
     } else if (exchange->request.identity.role && now >= exchange->request.identity.expires_at) {
         turn_out(exchange);
+    } else if (peer->is_half_closed) {
+        conn_abort(peer->conn, CONN_PEER_CLOSED);
     } else {
         http_respond_error(&exchange->request, 408, "request_timeout",
                            "the request did not arrive within handshake_timeout");
     }
 }
 
-static const struct conn_handler handler = {on_input, on_fill, on_closed};
+static const struct conn_handler handler = {on_input, on_fill, on_closed, on_half_closed};
 
 bool http_server_welcome(void *context, struct conn *conn)
 {

@@ -271,9 +271,9 @@ static size_t held_bytes(const struct attachment *attachment)
     return aliases_bytes(client_of(attachment));
 }
 
-static const struct conn_handler handler = {on_input, fill, on_closed};
 static const struct attachment_ops attachment_ops = {.close = close_attachment,
                                                      .held_bytes = held_bytes};
+static const struct conn_handler handler = {.input = on_input, .fill = fill, .closed = on_closed};
 
 static struct client *client_new(struct hub *hub, struct conn *conn, struct bytes token,
                                  bool is_forwarded)

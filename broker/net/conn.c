@@ -125,7 +125,12 @@ static void deliver(struct conn *conn, struct buf *in)
 /* An end of input that comes while the handler is paused waits for the bytes before it. */
 static void end_input_if_due(struct conn *conn)
 {
-    if (conn_is_open(conn) && conn->why_closed && !conn->is_paused && !conn->has_held_input)
+    if (!conn_is_open(conn) || !conn->why_closed || conn->is_paused || conn->has_held_input)
+        return;
+    if (conn->handler->half_closed && !conn->is_broken &&
+        !strcmp(conn->why_closed, CONN_PEER_CLOSED))
+        conn->handler->half_closed(conn);
+    if (!conn->is_paused)
         conn_close(conn);
 }
 

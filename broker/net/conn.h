@@ -28,6 +28,11 @@ struct conn_handler {
      * otherwise says in words what ended the connection.
      */
     void (*closed)(struct conn *conn, const char *why);
+    /*
+     * Optional. The peer has shut its sending side, and all its input was offered. The connection
+     * closes next, unless this pauses it; then it is called again after conn_resume().
+     */
+    void (*half_closed)(struct conn *conn);
 };
 
 /* Frames around the handler's bytes: WebSocket. The state starts with this struct. */

@@ -23,6 +23,7 @@ const char *transport_read(struct conn *conn, struct buf *in)
         return NULL;
     if (count <= 0) {
         conn->has_ended = true;
+        conn->is_broken |= count < 0;
         return !count || errno == ECONNRESET ? CONN_PEER_CLOSED : strerrordesc_np(errno);
     }
     raw->len += (size_t)count;

@@ -40,7 +40,8 @@ static bool accept_websocket(void *context, struct conn *conn, struct conn_frami
                              struct bytes token, bool is_forwarded)
 {
     (void)token, (void)is_forwarded;
-    static const struct conn_handler handler = {take_all, say_something, do_nothing};
+    static const struct conn_handler handler = {
+        .input = take_all, .fill = say_something, .closed = do_nothing};
     conn_upgrade(conn, &handler, context, framing);
     return true;
 }

@@ -193,7 +193,20 @@ Test(http_server, a_late_answer_keeps_its_place_or_is_cancelled)
     rig_say(rig, GET("/later", ""));
     cr_assert_eq(rig->releases, 0);
     rig_hang_up(rig);
+    rig_let_pass(rig, 10 * SECOND); /* until then, it may have closed only its sending side */
     cr_assert_eq(rig->releases, 1);
+}
+
+Test(http_server, a_peer_that_half_closes_still_gets_a_late_answer)
+{
+    struct rig *rig = rig_start("");
+    rig_say(rig, GET("/later", ""));
+    shutdown(rig->fd, SHUT_WR);
+    rig_say(rig, "");
+    cr_assert_str_empty(rig_let_pass(rig, 9 * SECOND));
+    http_respond_error(rig->held, 409, "late", "worth the wait");
+    expect_contains(rig_say(rig, ""), "worth the wait");
+    cr_assert(rig->has_ended);
 }
 
 static const char *push(struct rig *rig, const char *piece, enum http_flow flow)
