@@ -46,6 +46,7 @@ limits:
   max_overrides: 10000
   max_session_expiry: unlimited
   max_http_header_size: 32KiB
+  max_incoming_bytes: 256MiB          # all HTTP bodies; and as much for input before CONNACK
   http_idle_timeout: 60s
   max_password_checks: 1024           # waiting at one time
 

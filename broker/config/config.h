@@ -48,6 +48,7 @@ struct limits {
     uint64_t max_overrides;          /* 10000 */
     uint64_t max_session_expiry;     /* ns; unlimited */
     uint64_t max_http_header_size;   /* 32KiB */
+    uint64_t max_incoming_bytes;     /* 256MiB */
     uint64_t max_password_checks;    /* waiting at one time; 1024 */
     uint64_t http_idle_timeout;      /* ns; 60s */
 };

@@ -44,6 +44,8 @@ static const struct setting limits_rows[] = {
      .doc = "The longest that a session outlives its connection."},
     {OPEN_LIMIT(max_http_header_size), .unit = UNIT_SIZE, .initial = "32KiB",
      .doc = "The request line and headers of one HTTP request."},
+    {OPEN_LIMIT(max_incoming_bytes), .unit = UNIT_SIZE, .initial = "256MiB",
+     .doc = "Memory for all HTTP bodies, and as much for input from peers not yet connected."},
     {OPEN_LIMIT(max_password_checks), .initial = "1024",
      .doc = "Most passwords waiting to be checked at one time, and as many tokens."},
     {OPEN_LIMIT(http_idle_timeout), .unit = UNIT_DURATION, .initial = "60s",

@@ -28,6 +28,7 @@ struct http_server {
     struct http_service service;
     llhttp_settings_t parser_settings;
     struct list peers;
+    size_t body_bytes; /* of all requests in hand */
 };
 
 /* A connection. Between requests this is all that it holds. */
@@ -54,7 +55,7 @@ struct exchange {
     struct buf body;
     uint64_t max_body_size;
     struct bytes host, query; /* as sent */
-    bool has_unread_body, keeps_alive;
+    bool has_unread_body, keeps_alive, is_crowded_out;
     struct access_job *job;
 
     struct buf headers; /* for the response */

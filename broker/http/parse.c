@@ -26,12 +26,25 @@ static int on_value_end(llhttp_t *parser)
     return on_head_text_end(parser);
 }
 
+/* One body always fits, and so does a modest one: large uploads cannot shut an operator out. */
+static bool has_room(const struct exchange *exchange, size_t more)
+{
+    size_t all = exchange->peer->server->body_bytes;
+    return all == exchange->body.len || exchange->body.len + more <= CONN_MODEST_INPUT ||
+           all + more <= peer_limits(exchange->peer)->max_incoming_bytes;
+}
+
 static int on_body(llhttp_t *parser, const char *at, size_t len)
 {
     struct exchange *exchange = parser->data;
     if (len > exchange->max_body_size - exchange->body.len)
         return HPE_USER;
+    if (!has_room(exchange, len)) {
+        exchange->is_crowded_out = true;
+        return HPE_USER;
+    }
     buf_append(&exchange->body, bytes_of(at, len));
+    exchange->peer->server->body_bytes += exchange->body.failed ? 0 : len;
     return HPE_OK;
 }
 
@@ -81,6 +94,10 @@ bool parse_some(struct exchange *exchange, struct bytes in, size_t *used)
     } else if (result == HPE_PAUSED) {
         llhttp_resume(parser);
         return true;
+    } else if (exchange->is_crowded_out) {
+        http_add_header(&exchange->request, "Retry-After", "1");
+        http_respond_error(&exchange->request, 503, "busy",
+                           "other requests hold limits.max_incoming_bytes; try again");
     } else if (result == HPE_USER) {
         parse_refuse_large_body(exchange);
     } else if (result != HPE_OK) {

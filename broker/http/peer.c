@@ -25,6 +25,7 @@ static void exchange_free(struct peer *peer)
         explicit_bzero(exchange->head.data, exchange->head.len); /* it may hold a password */
     buf_fini(&exchange->head);
     buf_fini(&exchange->decoded);
+    peer->server->body_bytes -= exchange->body.len;
     buf_fini(&exchange->body);
     buf_fini(&exchange->headers);
     buf_fini(&exchange->out);

@@ -29,18 +29,31 @@ static size_t own_bytes(const struct conn *conn)
            (conn->tls ? conn->tls->pending.capacity : 0);
 }
 
+static void set_charge(struct conn *conn, size_t bytes)
+{
+    if (bytes != conn->charged_bytes)
+        *(conn->is_charged ? conn->loop->account : &conn->loop->uncharged_input) +=
+            bytes - conn->charged_bytes;
+    conn->charged_bytes = (uint32_t)bytes;
+}
+
 static void update_account(struct conn *conn)
 {
-    size_t bytes = conn->is_charged ? own_bytes(conn) : 0;
-    if (bytes != conn->charged_bytes)
-        *conn->loop->account += bytes - conn->charged_bytes;
-    conn->charged_bytes = (uint32_t)bytes;
+    set_charge(conn, conn->is_charged ? own_bytes(conn) : conn->partial.len);
 }
 
 void conn_charge(struct conn *conn, bool is_charged)
 {
+    set_charge(conn, 0);
     conn->is_charged = is_charged;
     update_account(conn);
+}
+
+static bool holds_too_much(const struct conn *conn)
+{
+    return !conn->is_charged && conn->partial.len > CONN_MODEST_INPUT &&
+           conn->loop->uncharged_input - conn->charged_bytes + conn->partial.len >
+               conn->listener->limits->max_incoming_bytes;
 }
 
 size_t conn_held_bytes(const struct conn *conn)
@@ -118,6 +131,8 @@ static void deliver(struct conn *conn, struct buf *in)
     }
     if (conn->partial.failed)
         conn_abort(conn, "out of memory");
+    else if (holds_too_much(conn))
+        close_because(conn, "the broker is at limits.max_incoming_bytes");
     if (!conn->partial.len || !conn_is_open(conn))
         buf_fini(&conn->partial);
 }
@@ -346,8 +361,8 @@ void conn_reap(struct conn *conn)
     if (conn->handler)
         conn->handler->closed(conn, conn->why_closed);
     conn->handler = NULL;
-    conn_charge(conn, false);
     buf_fini(&conn->partial);
+    conn_charge(conn, false);
     bool has_spare_descriptor =
         conn->loop->conn_count + conn->loop->lingering < conn->loop->max_conns;
     if (conn->state == CONN_DRAINING && !has_drained(conn) && has_spare_descriptor &&

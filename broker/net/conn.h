@@ -53,6 +53,7 @@ struct conn_framing {
 enum {
     CONN_HEADROOM = 16,
     CONN_ADDRESS_SIZE = 64,
+    CONN_MODEST_INPUT = 32 * 1024, /* never refused for what others hold */
     CONN_READ_BYTES = 256 * 1024,  /* one connection's share of a pass */
     CONN_BATCH_BYTES = 256 * 1024, /* and of a round of flushing */
 };
@@ -115,7 +116,10 @@ void conn_keep_little(struct conn *conn, bool little);
 
 /* The memory held for partial packets, in and out, and for the payloads that they borrow. */
 size_t conn_held_bytes(const struct conn *conn);
-/* Whether the connection's own buffers count in *loop->account. */
+/*
+ * Whether the connection's own buffers count in *loop->account. If not, its unused input counts
+ * against limits.max_incoming_bytes.
+ */
 void conn_charge(struct conn *conn, bool is_charged);
 
 /* "host:port" of the peer. Returns `text`. */

@@ -40,6 +40,7 @@ struct loop {
     uint64_t bytes_in, bytes_out; /* on sockets, since the start */
     uint64_t bytes_in_flushed;    /* `bytes_in` at the last flush */
     size_t *account;              /* see conn_charge() */
+    size_t uncharged_input;       /* what the other connections hold of theirs */
 
     /* Shared by all connections, which own a buffer only while a packet is partly in or out. */
     struct batch batch;

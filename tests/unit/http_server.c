@@ -128,6 +128,19 @@ Test(http_server, holds_heads_and_bodies_to_their_limits)
     cr_assert(rig->has_ended);
 }
 
+Test(http_server, all_bodies_together_are_held_to_a_limit)
+{
+    struct rig *rig = rig_start("limits: {max_incoming_bytes: 100000}");
+    const char *upload =
+        textf(POST("/echo/a/b", "Content-Length: 120000\r\n") "%s", text_repeat("b", 120000));
+    rig_ask(rig, upload, 200);
+    rig_say(rig, textf("%.110000s", upload));
+    expect_contains(rig_ask(rig, upload, 503), "max_incoming_bytes");
+    rig_ask(rig, POST("/echo/a/b", "Content-Length: 2\r\n") "hi", 200);
+    rig_let_pass(rig, 10 * SECOND); /* which ends the unfinished one */
+    rig_ask(rig, upload, 200);
+}
+
 Test(http_server, invites_a_body_when_asked_to)
 {
     struct rig *rig = rig_start("");

@@ -123,6 +123,31 @@ Test(transport, unfinished_handshakes_cost_nothing)
     broker_stop(broker);
 }
 
+Test(transport, unfinished_connects_are_held_to_a_limit_together)
+{
+    struct broker *broker =
+        broker_start("limits: {max_incoming_bytes: 100000, handshake_timeout: 1h}");
+    const struct message will = MESSAGE("t", text_repeat("w", 60000));
+    struct client *pair[2];
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        pair[i] = client_open(broker, "large", .will = will);
+        struct bytes connect = connect_bytes(pair[i]);
+        send_bytes(pair[i], bytes_of(connect.data, connect.len - 1));
+    }
+    broker_await_log(broker, "max_incoming_bytes");
+    ping(client_connect(broker, "modest"));
+    for (size_t i = 0; i < COUNT_OF(pair); i++)
+        hang_up(pair[i]);
+    struct client *late = client_open(broker, "late", .will = will);
+    struct bytes connect = connect_bytes(late);
+    send_bytes(late, bytes_of(connect.data, connect.len - 1));
+    ping(client_connect(broker, "another"));
+    send_bytes(late, bytes_skip(connect, connect.len - 1));
+    cr_assert_eq(expect_packet(late, MQTT_CONNACK)->packet.connack.reason, MQTT_SUCCESS);
+    cr_assert_eq(text_count(broker_log(broker), "max_incoming_bytes"), 1);
+    broker_stop(broker);
+}
+
 Test(transport, plain_mqtt_on_a_tls_port_is_closed)
 {
     struct broker *broker = broker_start("", .tls = true);
