@@ -188,7 +188,14 @@ static size_t read_connect(struct client *client, struct bytes in)
     client->version = decoder.version;
     if (outcome == DECODE_REFUSED)
         refuse_packet(client, &decoder, type, size);
-    return outcome == DECODE_OK && handshake_connect(client, &packet.connect) ? size : 0;
+    if (outcome != DECODE_OK)
+        return 0;
+    if (handshake_connect(client, &packet.connect))
+        return size;
+    /* With nothing more to hold, go on reading: a peer that leaves gives up its check. */
+    if (in.len > size)
+        conn_pause(client_conn(client));
+    return 0;
 }
 
 static size_t on_input(struct conn *conn, struct bytes in)

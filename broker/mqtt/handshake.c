@@ -64,9 +64,7 @@ static bool authenticate(struct client *client, const struct mqtt_connect *conne
         free(certificate_name);
     }
     enum access_verdict verdict = handshake->answer.verdict;
-    if (verdict == ACCESS_PENDING)
-        conn_pause(conn);
-    else if (verdict != ACCESS_GRANTED)
+    if (verdict != ACCESS_PENDING && verdict != ACCESS_GRANTED)
         client_close(client,
                      verdict == ACCESS_BAD_CREDENTIALS  ? MQTT_BAD_CREDENTIALS
                      : verdict == ACCESS_NOT_AUTHORIZED ? MQTT_NOT_AUTHORIZED

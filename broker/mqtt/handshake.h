@@ -16,7 +16,7 @@ struct handshake *handshake_new(const struct conn *conn, struct bytes token, boo
 void handshake_free(struct handshake *handshake);
 
 /*
- * Returns true once the client is connected. Otherwise it was refused, or it is paused while its
- * credentials are checked and the same CONNECT will be offered again.
+ * Returns true once the client is connected. Otherwise it was refused, or its
+ * credentials are being checked and the same CONNECT will be offered again.
  */
 bool handshake_connect(struct client *client, const struct mqtt_connect *connect);

@@ -337,3 +337,18 @@ Test(access, a_fleet_that_shares_a_password_waits_for_one_hash)
         cr_assert_eq(expect_packet(fleet[i], MQTT_CONNACK)->packet.connack.reason, MQTT_SUCCESS);
     broker_stop(broker);
 }
+
+Test(access, a_client_that_leaves_gives_up_its_place_among_the_checks)
+{
+    /* The first guess keeps a thread busy for longer than the rest of the test takes. */
+    struct broker *broker =
+        broker_start(rules_with(hash_at_cost("secret", 1000000),
+                                "limits: {max_password_checks: 16, handshake_timeout: 1h}"));
+    for (int i = 0; i < 40; i++) {
+        struct client *leaver = client_open(broker, "leaver", .user = "ada", .password = "guess");
+        send_bytes(leaver, connect_bytes(leaver));
+        shutdown(leaver->stream.fd, SHUT_WR);
+        cr_assert_null(next_packet(leaver), "it was seen to leave only after its check");
+    }
+    broker_stop(broker);
+}
