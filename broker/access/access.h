@@ -25,6 +25,7 @@ struct credentials {
     struct bytes user, password; /* the password may be a token */
     struct bytes token;          /* from a Bearer header or a cookie */
     const char *certificate_name;
+    uint32_t source;   /* see conn_source() */
     bool is_forwarded; /* a proxy marked the request */
 };
 

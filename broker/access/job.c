@@ -13,6 +13,7 @@ struct access_job {
     struct access *access;
     access_done *done; /* NULL once cancelled */
     void *context;
+    uint32_t party; /* parties take turns, so that one with many guesses delays only itself */
     bool is_token, is_local;
 
     struct bytes user, secret; /* in `text`, each followed by a NUL */
@@ -136,9 +137,8 @@ static struct access_answer judge_token(struct access_job *job)
     return token_judge(access->config, key, job->claims, loop_tick(access->loop), clock_wall());
 }
 
-static void conclude(struct access_job *job)
+static void conclude(struct access_job *job, struct access_answer answer)
 {
-    struct access_answer answer = job->is_token ? judge_token(job) : judge_password(job);
     if (answer.verdict == ACCESS_PENDING)
         return;
     access_done *done = job->done;
@@ -168,12 +168,13 @@ static void finish(struct task *task)
     list_init(&settled);
     list_append(&settled, &task->link);
     const struct access_job *leader = CONTAINER_OF(task, struct access_job, task);
+    lane_of(leader)->turn = max_u64(lane_of(leader)->turn, task->turn);
     if (leader->password_matches)
         share_success(leader, &settled);
     for (struct list *link; (link = list_shift(&settled));) {
         struct access_job *job = CONTAINER_OF(link, struct access_job, task.link);
         if (job->done)
-            conclude(job);
+            conclude(job, job->is_token ? judge_token(job) : judge_password(job));
         else
             job_free(job);
     }
@@ -187,18 +188,53 @@ void access_cancel(struct access_job *job)
         job->done = NULL;
 }
 
+static struct access_answer answer_busy(void)
+{
+    return (struct access_answer){.verdict = ACCESS_BUSY,
+                                  .why = "max_password_checks are already waiting"};
+}
+
+/* Behind a local proxy everyone has the same address, so there the user's name has to do. */
+static uint32_t party_of(const struct credentials *given)
+{
+    return given->source || !given->user.len ? given->source
+                                             : hash_bytes(given->user.data, given->user.len);
+}
+
+static uint64_t next_turn(const struct access_job *draft)
+{
+    uint64_t turn = lane_of(draft)->turn;
+    const struct list *jobs = &draft->access->jobs;
+    for (const struct list *link = jobs->prev; link != jobs; link = link->prev) {
+        const struct access_job *job = CONTAINER_OF(link, struct access_job, link);
+        if (job->party == draft->party && job->is_token == draft->is_token)
+            return max_u64(turn, job->task.turn) + 1;
+    }
+    return turn + 1;
+}
+
+/* In a full lane, a job takes the place of one that would have gone after it. */
+static bool make_room(struct access *access, struct lane *lane, uint64_t turn)
+{
+    if (lane->job_count < access->config->limits.max_password_checks)
+        return true;
+    struct task *last = workers_withdraw_after(&lane->workers, turn);
+    if (last)
+        conclude(CONTAINER_OF(last, struct access_job, task), answer_busy());
+    return last != NULL;
+}
+
 /* `draft` borrows its user and secret. */
 static struct access_answer start(struct access *access, struct access_job draft)
 {
     draft.access = access;
-    if (lane_of(&draft)->job_count >= access->config->limits.max_password_checks)
-        return (struct access_answer){.verdict = ACCESS_BUSY,
-                                      .why = "max_password_checks are already waiting"};
+    draft.task = (struct task){.work = work, .finish = finish, .turn = next_turn(&draft)};
+    if (!make_room(access, lane_of(&draft), draft.task.turn))
+        return answer_busy();
     struct access_job *job = calloc(1, sizeof *job + draft.user.len + draft.secret.len + 2);
     if (!job)
         return answer_no_memory();
     *job = draft;
-    job->task = (struct task){.work = work, .finish = finish};
     uint8_t *secret = bytes_copy(job->text, draft.user) + 1;
     bytes_copy(secret, draft.secret);
     job->user.data = job->text;
@@ -217,6 +253,7 @@ struct access_answer job_check_password(struct access *access, const struct cred
 {
     struct access_job draft = {.done = done,
                                .context = context,
+                               .party = party_of(given),
                                .is_local = credentials_are_local(given),
                                .user = given->user,
                                .secret = given->password};
@@ -237,6 +274,7 @@ struct access_answer job_check_token(struct access *access, const struct credent
         return answer_wrong("the token is malformed or not signed");
     return start(access, (struct access_job){.done = done,
                                              .context = context,
+                                             .party = party_of(given),
                                              .is_token = true,
                                              .is_local = credentials_are_local(given),
                                              .secret = token});

@@ -15,6 +15,7 @@ struct access_keys {
 struct lane {
     struct workers workers;
     size_t job_count;
+    uint64_t turn; /* the latest that has been worked on */
 };
 
 struct access {

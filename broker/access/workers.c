@@ -90,6 +90,16 @@ void workers_fini(struct workers *workers)
     ev_async_stop(workers->loop->ev, &workers->wake_loop);
 }
 
+/* The first waiting task of a later turn, or the head of the list. */
+static struct list *first_after(struct workers *workers, uint64_t turn)
+{
+    struct list *link = &workers->waiting;
+    while (link->prev != &workers->waiting &&
+           CONTAINER_OF(link->prev, struct task, link)->turn > turn)
+        link = link->prev;
+    return link;
+}
+
 bool workers_submit(struct workers *workers, struct task *task)
 {
     if (workers->thread_count < workers->max_threads)
@@ -98,7 +108,7 @@ bool workers_submit(struct workers *workers, struct task *task)
         return false;
     pthread_mutex_lock(&workers->lock);
     task->is_started = false;
-    list_append(&workers->waiting, &task->link);
+    list_append(first_after(workers, task->turn), &task->link); /* just ahead of that one */
     pthread_mutex_unlock(&workers->lock);
     pthread_cond_signal(&workers->wake_worker);
     return true;
@@ -112,4 +122,16 @@ bool workers_withdraw(struct workers *workers, struct task *task)
         list_remove(&task->link);
     pthread_mutex_unlock(&workers->lock);
     return is_waiting;
+}
+
+struct task *workers_withdraw_after(struct workers *workers, uint64_t turn)
+{
+    struct task *last = NULL;
+    pthread_mutex_lock(&workers->lock);
+    if (first_after(workers, turn) != &workers->waiting) {
+        last = CONTAINER_OF(workers->waiting.prev, struct task, link);
+        list_remove(&last->link);
+    }
+    pthread_mutex_unlock(&workers->lock);
+    return last;
 }

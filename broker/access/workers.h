@@ -1,5 +1,5 @@
 /*
- * A few threads that do slow work for the loop, in order of arrival and at a low priority. They
+ * A few threads that do slow work for the loop, in order of turn and at a low priority. They
  * start when they are first needed.
  */
 #pragma once
@@ -14,6 +14,7 @@ struct task {
     struct list link;
     void (*work)(struct task *task);   /* on another thread */
     void (*finish)(struct task *task); /* afterwards, on the loop */
+    uint64_t turn;                     /* tasks of the same turn go in order of arrival */
     bool is_started;
 };
 
@@ -37,3 +38,5 @@ void workers_fini(struct workers *workers);
 bool workers_submit(struct workers *workers, struct task *task);
 /* Takes a task back. Returns false if it is too late for that, and `finish` will be called. */
 bool workers_withdraw(struct workers *workers, struct task *task);
+/* Takes back the last task that waits, if its turn comes after `turn`. Otherwise NULL. */
+struct task *workers_withdraw_after(struct workers *workers, uint64_t turn);

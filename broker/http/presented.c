@@ -61,6 +61,7 @@ struct access_answer presented_check(struct exchange *exchange, access_done *don
     struct credentials credentials = {.listener = conn->listener->config,
                                       .token = presented_token(exchange),
                                       .certificate_name = certificate_name,
+                                      .source = conn_source(conn),
                                       .is_forwarded = presented_as_forwarded(&exchange->request)};
     bool is_understood = text_take(&header, BYTES("Basic "))
                              ? read_basic(text_trim(header), room, &credentials)

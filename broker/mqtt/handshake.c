@@ -57,6 +57,7 @@ static bool authenticate(struct client *client, const struct mqtt_connect *conne
             .password = connect->password,
             .token = bytes_of(handshake->token, handshake->token_len),
             .certificate_name = certificate_name,
+            .source = conn_source(conn),
             .is_forwarded = handshake->is_forwarded,
         };
         handshake->answer = access_check(client->hub->access, &credentials, on_answer, client);

@@ -1,5 +1,6 @@
 #include "broker/net/conn.h"
 
+#include "base/hash.h"
 #include "broker/net/listener.h"
 #include "broker/net/tls.h"
 #include "broker/net/transport.h"
@@ -420,6 +421,21 @@ const char *conn_peer(const struct conn *conn, char text[CONN_ADDRESS_SIZE])
     getpeername(conn->io.fd, (struct sockaddr *)&address, &len);
     transport_name((struct sockaddr *)&address, len, text);
     return text;
+}
+
+uint32_t conn_source(const struct conn *conn)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } peer = {.v6 = {0}};
+    getpeername(conn->io.fd, &peer.any, &(socklen_t){sizeof peer});
+    const struct in6_addr *v6 = &peer.v6.sin6_addr;
+    if (peer.any.sa_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(v6))
+        return IN6_IS_ADDR_LOOPBACK(v6) ? 0 : hash_bytes(v6, sizeof *v6 / 2);
+    uint32_t v4 = ntohl(peer.any.sa_family == AF_INET ? peer.v4.sin_addr.s_addr : v6->s6_addr32[3]);
+    return v4 >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ? 0 : v4;
 }
 
 char *conn_certificate_name(const struct conn *conn)

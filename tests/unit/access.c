@@ -166,6 +166,21 @@ Test(access, waiting_checks_are_bounded_and_may_be_cancelled)
     cr_assert_eq(ask(PASSWORD("ada", "left waiting"))->verdict, ACCESS_PENDING);
 }
 
+Test(access, a_flood_of_guesses_delays_only_whoever_sends_it)
+{
+    gate_open(&gate, textf("%slimits: {max_password_checks: 100}",
+                           with_ada("phone", hash_at_cost("tea", 50000))));
+    struct access_answer *guesses[100];
+    for (size_t i = 0; i < COUNT_OF(guesses); i++)
+        guesses[i] = ask(PASSWORD("ada", textf("guess %zu", i)), .source = 1);
+    cr_assert_eq(ask(PASSWORD("eve", "another name"), .source = 1)->verdict, ACCESS_BUSY);
+    struct access_answer *owner = ask(PASSWORD("ada", "tea"), .source = 2);
+    cr_assert_eq(guesses[99]->verdict, ACCESS_BUSY, "the last guess gave up its place");
+    expect_role(owner, "phone");
+    cr_assert_eq(guesses[98]->verdict, ACCESS_PENDING);
+    expect_wrong(guesses[0], "wrong");
+}
+
 Test(access, a_check_that_spans_a_reload_is_judged_by_the_new_config)
 {
     gate_open(&gate, with_ada("phone", quick_hash("old")));
