@@ -182,3 +182,16 @@ bool access_review(struct access *access, struct identity *identity)
     identity->role = role ? role : &role_with_no_rights;
     return role != NULL;
 }
+
+bool access_review_on(struct access *access, struct identity *identity, const struct conn *conn)
+{
+    if (conn && identity->proof == PROOF_CERTIFICATE && access_has_rules(access)) {
+        char *name = conn_certificate_name(conn);
+        if (!name) {
+            identity->role = &role_with_no_rights;
+            return false;
+        }
+        free(name);
+    }
+    return access_review(access, identity);
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/config/config.h"
-#include "broker/net/loop.h"
+#include "broker/net/conn.h"
 
 enum proof { PROOF_NONE, PROOF_PASSWORD, PROOF_TOKEN, PROOF_CERTIFICATE };
 
@@ -71,3 +71,5 @@ void access_cancel(struct access_job *job);
  * the new one. Returns false, and leaves it a role with no rights, if the proof no longer holds.
  */
 bool access_review(struct access *access, struct identity *identity);
+/* The same for a peer on `conn`, unless that is NULL: its certificate must still be trusted. */
+bool access_review_on(struct access *access, struct identity *identity, const struct conn *conn);

@@ -200,6 +200,6 @@ bool admit_again(struct exchange *exchange)
 {
     struct http_request *request = &exchange->request;
     return !request->identity.role ||
-           (access_review(exchange->peer->server->access, &request->identity) &&
+           (access_review_on(exchange->peer->server->access, &request->identity, request->conn) &&
             role_suffices(request));
 }

@@ -440,5 +440,5 @@ uint32_t conn_source(const struct conn *conn)
 
 char *conn_certificate_name(const struct conn *conn)
 {
-    return conn->tls ? tls_certificate_name(conn->tls) : NULL;
+    return conn->tls ? tls_certificate_name(conn->tls, conn->listener->tls) : NULL;
 }

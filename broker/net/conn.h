@@ -126,7 +126,8 @@ void conn_charge(struct conn *conn, bool is_charged);
 const char *conn_peer(const struct conn *conn, char text[CONN_ADDRESS_SIZE]);
 /* A number for the peer's IPv4 address or IPv6 /64 network; 0 for loopback. */
 uint32_t conn_source(const struct conn *conn);
-/* The common name of the peer's verified certificate, for the caller to free; else NULL. */
+/* The common name of a certificate that the listener trusts now, for the caller to free; or NULL.
+ */
 char *conn_certificate_name(const struct conn *conn);
 
 /* For the loop, on the connections of its lists. */

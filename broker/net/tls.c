@@ -185,10 +185,56 @@ void tls_say_goodbye(struct conn_tls *tls)
     ERR_clear_error();
 }
 
-char *tls_certificate_name(const struct conn_tls *tls)
+static bool store_has(const X509_STORE *store, const X509 *authority)
+{
+    STACK_OF(X509_OBJECT) *objects = X509_STORE_get0_objects(store);
+    for (int i = 0; i < sk_X509_OBJECT_num(objects); i++) {
+        const X509 *held = X509_OBJECT_get0_X509(sk_X509_OBJECT_value(objects, i));
+        if (held && !X509_cmp(held, authority))
+            return true;
+    }
+    return false;
+}
+
+/* Whether `store` has every authority that the handshake may have relied on. */
+static bool keeps_authorities(const SSL *ssl, const X509_STORE *store)
+{
+    STACK_OF(X509) *chain = SSL_get0_verified_chain(ssl);
+    if (chain) /* a resumed session has none */
+        return store_has(store, sk_X509_value(chain, sk_X509_num(chain) - 1));
+    STACK_OF(X509_OBJECT) *before =
+        X509_STORE_get0_objects(SSL_CTX_get_cert_store(SSL_get_SSL_CTX(ssl)));
+    for (int i = 0; i < sk_X509_OBJECT_num(before); i++) {
+        const X509 *authority = X509_OBJECT_get0_X509(sk_X509_OBJECT_value(before, i));
+        if (authority && !store_has(store, authority))
+            return false;
+    }
+    return true;
+}
+
+/* Signatures are checked again only where an authority has gone: that is slow for a fleet. */
+static bool is_trusted(const SSL *ssl, const SSL_CTX *context)
+{
+    X509_STORE *store = SSL_CTX_get_cert_store(context);
+    if (SSL_get_verify_result(ssl) != X509_V_OK)
+        return false;
+    if (context == SSL_get_SSL_CTX(ssl) || keeps_authorities(ssl, store))
+        return true;
+    X509_STORE_CTX *check = X509_STORE_CTX_new();
+    bool is_verified = check &&
+                       X509_STORE_CTX_init(check, store, SSL_get0_peer_certificate(ssl),
+                                           SSL_get_peer_cert_chain(ssl)) &&
+                       X509_STORE_CTX_set_default(check, "ssl_client") &&
+                       X509_verify_cert(check) > 0;
+    X509_STORE_CTX_free(check);
+    ERR_clear_error();
+    return is_verified;
+}
+
+char *tls_certificate_name(const struct conn_tls *tls, const SSL_CTX *context)
 {
     X509 *certificate = SSL_get0_peer_certificate(tls->ssl);
-    if (!certificate || SSL_get_verify_result(tls->ssl) != X509_V_OK)
+    if (!certificate || !is_trusted(tls->ssl, context))
         return NULL;
     const X509_NAME *subject = X509_get_subject_name(certificate);
     int at = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);

@@ -36,4 +36,5 @@ const char *tls_decrypt(struct conn_tls *tls, struct bytes ciphertext, struct bu
 bool tls_encrypt(struct conn_tls *tls, struct bytes plaintext, struct buf *ciphertext);
 /* Adds close_notify to `pending`, once. */
 void tls_say_goodbye(struct conn_tls *tls);
-char *tls_certificate_name(const struct conn_tls *tls);
+/* NULL unless `context`, which may be newer than the connection, trusts the peer's certificate. */
+char *tls_certificate_name(const struct conn_tls *tls, const struct ssl_ctx_st *context);

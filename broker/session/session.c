@@ -193,7 +193,8 @@ void session_disconnect(struct session *session, uint8_t reason, const char *why
 void session_review(struct session *session)
 {
     const struct role *old_role = session->identity.role;
-    if (access_review(session_hub(session)->access, &session->identity))
+    const struct conn *conn = session->attachment ? session->attachment->conn : NULL;
+    if (access_review_on(session_hub(session)->access, &session->identity, conn))
         subscriptions_review(session, old_role);
     else if (session->attachment) /* what it has queued is judged if it proves itself again */
         session->attachment->ops->close(session->attachment, MQTT_NOT_AUTHORIZED,

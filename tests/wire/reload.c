@@ -189,6 +189,48 @@ Test(reload, a_renewed_certificate_serves_new_connections_and_drops_none)
 
 #define AS(name) .user = (name), .password = "secret"
 
+static const char *trusting(const char *key)
+{
+    const char *tls =
+        textf("address: '127.0.0.1:0', tls: {cert: server.pem, key: server.key, %s}", key);
+    return textf(
+        "listeners: [{protocol: mqtt, address: '127.0.0.1:0'}, {protocol: http, address: "
+        "'127.0.0.1:0'}, {protocol: mqtt, %s}]\n"
+        "anonymous: {admin: true}\nroles: [{name: phone}]\nusers: [{name: client, role: phone}]",
+        tls);
+}
+
+Test(reload, a_client_goes_when_its_certificate_is_no_longer_trusted)
+{
+    struct broker *broker = broker_start(trusting("client_ca: ca.pem"), .tls = true);
+    const char *elsewhere = scratch_folder();
+    certificates_make(elsewhere);
+    const char *other = file_read(textf("%s/ca.pem", elsewhere));
+    file_write(broker->folder, "other.pem", other);
+    file_write(broker->folder, "both.pem",
+               textf("%s%s", other, file_read(broker_path(broker, "ca.pem"))));
+    expect_status(run("openssl", "req", "-x509", "-subj", "/CN=ca", "-key",
+                      broker_path(broker, "ca.key"), "-out", broker_path(broker, "renewed.pem")),
+                  0);
+    struct client *bare = client_connect(broker, "bare", .tls = true);
+    for (const char *const *key = WORDS("client_ca: other.pem", ""); *key; key++) {
+        reload(broker, trusting("client_ca: ca.pem"));
+        struct client *holder =
+            client_connect(broker, "holder", .tls = true, .certificate = "client");
+        struct client *late = client_open(broker, "late", .tls = true, .certificate = "client");
+        reload(broker, trusting("client_ca: both.pem"));
+        reload(broker, trusting("client_ca: renewed.pem"));
+        ping(holder);
+        reload(broker, trusting(*key));
+        expect_disconnect(holder, MQTT_NOT_AUTHORIZED);
+        send_bytes(late, connect_bytes(late));
+        expect_packet(late, MQTT_CONNACK);
+        expect_json(expect_balance(broker, "late"), "/role", "'anonymous'");
+    }
+    ping(bare);
+    broker_stop(broker);
+}
+
 static const char *rules(const char *hash, const char *rights, const char *users, const char *more)
 {
     return textf("roles: [{name: boss, admin: true, publish: ['#']}, {name: phone, %s}]\n"
