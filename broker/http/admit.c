@@ -1,6 +1,5 @@
 /* The checks that stand between a request's head and its handler. */
 #include "broker/http/exchange.h"
-#include "broker/http/origin.h"
 #include "broker/http/text.h"
 
 static bool refuse(struct exchange *exchange, int status, const char *code, const char *message)
@@ -55,9 +54,7 @@ static bool is_from_allowed_site(struct exchange *exchange)
     const char *origin = http_header(request, "Origin");
     if (!origin)
         return true;
-    bool is_secure = listener->tls ||
-                     text_is(bytes_str(http_header(request, "X-Forwarded-Proto")), BYTES("https"));
-    if (!origin_is_allowed(listener, bytes_str(origin), exchange->host, is_secure)) {
+    if (!origin_allows_visit(listener, presented_visit(exchange))) {
         log_refusal(exchange, "allowed_origins does not list ", origin);
         return refuse(exchange, 403, "forbidden_origin",
                       "the listener's allowed_origins does not list this Origin");
@@ -201,5 +198,6 @@ bool admit_again(struct exchange *exchange)
     struct http_request *request = &exchange->request;
     return !request->identity.role ||
            (access_review_on(exchange->peer->server->access, &request->identity, request->conn) &&
-            role_suffices(request));
+            role_suffices(request) &&
+            origin_allows_visit(request->conn->listener->config, presented_visit(exchange)));
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "broker/http/http.h"
+#include "broker/http/origin.h"
 
 #include <llhttp.h>
 
@@ -27,7 +28,7 @@ struct http_server {
     struct access *access;
     struct http_service service;
     llhttp_settings_t parser_settings;
-    struct list peers;
+    struct list peers, websockets;
     size_t body_bytes; /* of all requests in hand */
 };
 
@@ -107,6 +108,7 @@ bool admit_again(struct exchange *exchange);
 
 /* presented.c: what a request says about who sent it. */
 bool presented_as_forwarded(const struct http_request *request);
+struct visit presented_visit(const struct exchange *exchange);
 /* From a Bearer header, or else the cookie. */
 struct bytes presented_token(const struct exchange *exchange);
 /* access_check() on all of that. */

@@ -83,7 +83,7 @@ void http_server_free(struct http_server *server);
 bool http_server_welcome(void *server, struct conn *conn);
 /*
  * After access_use(), while the old config is still allocated; a handler may be the caller. Ends
- * each unfinished request whose caller would no longer be let in.
+ * each unfinished request and WebSocket whose caller would no longer be let in.
  */
 void http_server_review(struct http_server *server);
 

@@ -77,3 +77,10 @@ bool origin_is_allowed(const struct listener_config *listener, struct bytes orig
     return is_same_site(site, site_of(host, is_secure ? BYTES("443") : usual_port)) ||
            (listener->is_loopback && is_loopback(site.name));
 }
+
+bool origin_allows_visit(const struct listener_config *listener, struct visit visit)
+{
+    return origin_host_is_allowed(listener, visit.host) &&
+           (!visit.origin ||
+            origin_is_allowed(listener, bytes_str(visit.origin), visit.host, visit.is_secure));
+}

@@ -1,5 +1,6 @@
 /* The life of a connection: one exchange after another, each under a deadline. */
 #include "broker/http/exchange.h"
+#include "broker/http/websocket.h"
 
 #include <stdlib.h>
 
@@ -223,6 +224,7 @@ void http_server_review(struct http_server *server)
     LIST_EACH (peer, &server->peers, struct peer, link)
         if (peer->exchange && !admit_again(peer->exchange))
             turn_out(peer->exchange);
+    websocket_review(&server->websockets);
 }
 
 struct http_server *http_server_new(struct access *access, const struct http_service *service)
@@ -233,6 +235,7 @@ struct http_server *http_server_new(struct access *access, const struct http_ser
     *server = (struct http_server){.access = access, .service = *service};
     parse_settings_init(&server->parser_settings);
     list_init(&server->peers);
+    list_init(&server->websockets);
     return server;
 }
 

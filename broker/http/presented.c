@@ -16,6 +16,16 @@ bool presented_as_forwarded(const struct http_request *request)
     return false;
 }
 
+struct visit presented_visit(const struct exchange *exchange)
+{
+    const struct http_request *request = &exchange->request;
+    struct bytes scheme = bytes_str(http_header(request, "X-Forwarded-Proto"));
+    return (struct visit){.host = exchange->host,
+                          .origin = http_header(request, "Origin"),
+                          .is_secure =
+                              request->conn->listener->tls || text_is(scheme, BYTES("https"))};
+}
+
 static struct bytes find_cookie(const struct exchange *exchange, const char *name)
 {
     for (const char *line = NULL; (line = parse_next_header(exchange, "Cookie", line));) {

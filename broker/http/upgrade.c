@@ -87,7 +87,8 @@ bool upgrade_hand_over(struct exchange *exchange)
     struct conn_framing *framing = websocket_new(conn);
     if (!framing)
         return false;
-    if (websocket->accept(websocket->context, conn, framing, presented_token(exchange),
+    if (websocket_enlist(framing, &exchange->peer->server->websockets, presented_visit(exchange)) &&
+        websocket->accept(websocket->context, conn, framing, presented_token(exchange),
                           presented_as_forwarded(&exchange->request)))
         return true;
     framing->free(framing);

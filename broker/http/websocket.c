@@ -6,6 +6,7 @@
 #include "broker/http/websocket.h"
 
 #include "base/utf8.h"
+#include "broker/net/listener.h"
 
 #include <stdlib.h>
 #include <wslay/wslay.h>
@@ -13,9 +14,18 @@
 enum { MASK_SIZE = 4, MAX_HEADER_SIZE = 10 + MASK_SIZE };
 enum { FINAL = 0x80, MASKED = 0x80 }; /* in a header's first byte, and in its second */
 
+/* What its handshake said, for a reload to judge again. */
+struct admission {
+    struct list link;
+    struct websocket *websocket;
+    struct visit visit;
+    uint8_t text[];
+};
+
 struct websocket {
     struct conn_framing framing;
     struct conn *conn;
+    struct admission *admission;
     uint64_t left;            /* of the payload of the frame being read */
     struct buf control, pong; /* a control frame's payload so far, and that of the newest ping */
     uint16_t close_code;      /* set once input has ended */
@@ -235,6 +245,9 @@ static void websocket_free(struct conn_framing *framing)
     struct websocket *self = websocket_of(framing);
     buf_fini(&self->control);
     buf_fini(&self->pong);
+    if (self->admission)
+        list_remove(&self->admission->link);
+    free(self->admission);
     free(self);
 }
 
@@ -245,4 +258,32 @@ struct conn_framing *websocket_new(struct conn *conn)
         return NULL;
     *self = (struct websocket){.framing = {unwrap, wrap, websocket_free}, .conn = conn};
     return &self->framing;
+}
+
+bool websocket_enlist(struct conn_framing *framing, struct list *all, struct visit visit)
+{
+    struct bytes origin = bytes_str(visit.origin);
+    struct admission *admission = calloc(1, sizeof *admission + visit.host.len + origin.len + 1);
+    if (!admission)
+        return false;
+    uint8_t *origin_copy = bytes_copy(admission->text, visit.host);
+    bytes_copy(origin_copy, origin);
+    visit.host.data = admission->text;
+    visit.origin = visit.origin ? (const char *)origin_copy : NULL;
+    admission->visit = visit;
+    admission->websocket = websocket_of(framing);
+    admission->websocket->admission = admission;
+    list_append(all, &admission->link);
+    return true;
+}
+
+void websocket_review(struct list *all)
+{
+    LIST_EACH (admission, all, struct admission, link) {
+        struct websocket *self = admission->websocket;
+        if (conn_is_open(self->conn) &&
+            !origin_allows_visit(self->conn->listener->config, admission->visit))
+            conn_close_because(self->conn, end_with(self, WSLAY_CODE_POLICY_VIOLATION,
+                                                    "its Origin or Host is no longer allowed"));
+    }
 }

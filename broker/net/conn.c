@@ -98,7 +98,7 @@ void conn_close(struct conn *conn)
     enlist(conn, &conn->loop->marked);
 }
 
-static void close_because(struct conn *conn, const char *why)
+void conn_close_because(struct conn *conn, const char *why)
 {
     if (conn_is_open(conn))
         conn->why_closed = why;
@@ -107,7 +107,7 @@ static void close_because(struct conn *conn, const char *why)
 
 void conn_abort(struct conn *conn, const char *why)
 {
-    close_because(conn, why);
+    conn_close_because(conn, why);
     conn->state = CONN_CLOSED;
     list_remove(&conn->marked);
     enlist(conn, &conn->loop->closed);
@@ -133,7 +133,7 @@ static void deliver(struct conn *conn, struct buf *in)
     if (conn->partial.failed)
         conn_abort(conn, "out of memory");
     else if (holds_too_much(conn))
-        close_because(conn, "the broker is at limits.max_incoming_bytes");
+        conn_close_because(conn, "the broker is at limits.max_incoming_bytes");
     if (!conn->partial.len || !conn_is_open(conn))
         buf_fini(&conn->partial);
 }

@@ -96,6 +96,8 @@ struct conn *conn_new(struct loop *loop, struct listener *listener, int fd);
 void conn_mark(struct conn *conn);
 /* Stops input. `fill` is called once more, for the last words, and then `closed`. */
 void conn_close(struct conn *conn);
+/* The same, and `closed` is given `why`, a static text. */
+void conn_close_because(struct conn *conn, const char *why);
 /* Closes with no last words. `why` is a static text, which `closed` is given. */
 void conn_abort(struct conn *conn, const char *why);
 

@@ -183,3 +183,27 @@ Test(websocket, a_throttle_and_conflation_hold)
     }
     broker_stop(broker);
 }
+
+static const char *allowing(const char *origins)
+{
+    return textf("listeners: [{protocol: mqtt, address: '127.0.0.1:0'}, {protocol: http, address: "
+                 "'127.0.0.1:0', allowed_origins: [%s]}]",
+                 origins);
+}
+
+Test(websocket, a_reload_closes_those_from_an_origin_that_it_removes)
+{
+    struct broker *broker = broker_start(allowing("'https://a.example', 'https://b.example'"));
+    struct client *a =
+        client_connect(broker, "a", .websocket = true, .headers = "Origin: https://a.example\r\n");
+    struct client *b =
+        client_connect(broker, "b", .websocket = true, .headers = "Origin: https://b.example\r\n");
+    struct client *tool = client_connect(broker, "tool", .websocket = true);
+    broker_configure(broker, allowing("'https://a.example'"));
+    broker_signal(broker, SIGHUP);
+    expect_frame(b, FRAME_CLOSE, hex("03f0"));
+    broker_await_log(broker, "no longer allowed");
+    ping(a);
+    ping(tool);
+    broker_stop(broker);
+}
