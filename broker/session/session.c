@@ -2,6 +2,7 @@
 
 #include "broker/flow/resort.h"
 #include "broker/route/share.h"
+#include "broker/session/grace.h"
 #include "broker/session/notices.h"
 #include "broker/session/pressure.h"
 #include "broker/session/receipts.h"
@@ -47,6 +48,7 @@ static void free_extras(struct session_extras *extras)
     policy_patch_free(extras->request);
     free(extras->will);
     free(extras->receipts);
+    free(extras->grace);
     free(extras);
 }
 
@@ -206,6 +208,8 @@ void session_tidy(struct session *session)
 {
     if (resort_renew_lanes(session_flow(session)))
         saved_touch(session);
+    if (grace_is_running(session))
+        grace_set_limits(session, tuning_terms(session).queue);
     flow_shrink(session_flow(session));
     inflight_tidy(&session->inflight, session_flow(session));
 }

@@ -38,6 +38,7 @@ struct session_extras {
     struct will *will;
     struct policy_patch *request; /* the client's own */
     struct receipts *receipts;
+    struct queue_policy *grace; /* see grace.h */
 
     struct timer loss_notice;
     struct msg *last_loss_notice;

@@ -1,5 +1,6 @@
 #include "broker/session/tuning.h"
 
+#include "broker/session/grace.h"
 #include "broker/session/notices.h"
 #include "broker/session/saved.h"
 #include "broker/session/subscriptions.h"
@@ -138,7 +139,7 @@ void tuning_apply(struct session *session)
     const struct policy_patch *request = tuning_request(session);
     const struct throttle_spec none = {0};
 
-    flow_set_limits(flow, terms.queue);
+    grace_set_limits(session, terms.queue);
     if (!flow_set_throttle(flow, FLOW_OPERATORS, terms.throttle) ||
         !flow_set_throttle(flow, FLOW_CLIENTS,
                            request && request->throttle ? request->throttle : &none) ||

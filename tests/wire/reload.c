@@ -131,6 +131,39 @@ Test(reload, limits_reach_connected_clients)
     broker_stop(broker);
 }
 
+Test(reload, a_lower_limit_spares_the_backlog_and_bounds_what_is_added)
+{
+    struct broker *broker = broker_start(SLOW_POLICY(STOPPED));
+    struct client *slow = with_backlog(broker, 0), *feed = client_connect(broker, "other");
+    override(broker, "slow", "{\"queue\": {\"max_messages\": 3}}");
+    broker_await_log(broker, "over its new limit");
+    publish_series(feed, 3, "t");
+    reload(broker, SLOW_POLICY(STOPPED)); /* which grants no more room */
+    expect_counters(broker, "slow", .sent = 1, .queued = 12);
+    publish(feed, "t", "one too many");
+    expect_disconnect(slow, MQTT_QUOTA_EXCEEDED);
+    broker_stop(broker);
+}
+
+Test(reload, a_lower_stored_limit_does_not_end_a_session_and_holds_once_it_has_caught_up)
+{
+    struct broker *broker = broker_start("");
+    struct client *away = client_connect(broker, "slow", .persistent = true),
+                  *feed = client_connect(broker, "feed");
+    subscribe(away, "t", .qos = 1);
+    disconnect(away);
+    publish_series(feed, 20, "t", .qos = 1, .len = 1000);
+    reload(broker, SLOW_POLICY("queue: {max_stored_bytes: 8KiB}"));
+    publish(feed, "t", "20", .qos = 1);
+    away = client_connect(broker, "slow", .persistent = true);
+    expect_series(away, 0, 20);
+    disconnect(away);
+    disconnect(client_connect(broker, "slow", .persistent = true));
+    publish_series(feed, 10, "t", .qos = 1, .len = 1000);
+    broker_await_log(broker, "overflowed queue.max_stored_bytes");
+    broker_stop(broker);
+}
+
 static void expect_refusal(struct broker *broker, const char *yaml, int status, const char *named)
 {
     broker_configure(broker, yaml);
