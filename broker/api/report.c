@@ -18,7 +18,7 @@ static void report_free(void *owner)
 static void finish(struct survey *survey, struct surveyor *surveyor)
 {
     struct report *report = CONTAINER_OF(survey, struct report, survey);
-    const struct totals *totals = survey_totals(surveyor);
+    const struct totals *totals = surveyor->totals;
     if (totals)
         report->answer(report->request, totals);
     else
@@ -33,7 +33,8 @@ void report_start(struct http_request *request, report_writer *answer)
         reply_no_memory(request);
         return;
     }
-    *report = (struct report){{.settles = true, .finish = finish}, request, answer};
+    *report =
+        (struct report){{.settles = true, .wants_totals = true, .finish = finish}, request, answer};
     http_defer(request, report_free, report);
     survey_start(&api_of(request)->surveyor, &report->survey);
 }

@@ -21,6 +21,7 @@ static size_t visit(struct surveyor *surveyor, struct session *session)
             survey->visit(survey, session);
         cost += survey->settles ? survey_cost(session) : SURVEY_COST_OF_VISIT;
     }
+    census_include(session, false);
     return cost;
 }
 
@@ -39,11 +40,24 @@ static bool walk(struct surveyor *surveyor, mono_ns until)
     return true;
 }
 
+static void begin_round(struct surveyor *surveyor)
+{
+    list_take(&surveyor->walking, &surveyor->waiting);
+    walk_begin(&surveyor->hub->walk, surveyor->hub->sessions);
+    LIST_EACH (survey, &surveyor->walking, struct survey, link)
+        if (survey->wants_totals && !surveyor->totals)
+            surveyor->totals = totals_begin(surveyor->hub);
+}
+
 static void finish_round(struct surveyor *surveyor)
 {
+    bool is_spoilt = surveyor->totals && !totals_end(surveyor->totals, surveyor->hub);
     for (struct list *link; (link = list_shift(&surveyor->walking));) {
         struct survey *survey = CONTAINER_OF(link, struct survey, link);
-        survey->finish(survey, surveyor);
+        if (is_spoilt && survey->wants_totals)
+            survey_start(surveyor, survey);
+        else
+            survey->finish(survey, surveyor);
     }
     free(surveyor->totals);
     surveyor->totals = NULL;
@@ -55,8 +69,8 @@ static void run_slice(struct chore *chore)
     struct hub *hub = surveyor->hub;
     mono_ns now = clock_now();
     if (list_is_empty(&surveyor->walking)) {
-        list_take(&surveyor->walking, &surveyor->waiting);
-        walk_begin(&hub->walk, hub->sessions);
+        finish_round(surveyor); /* its surveys may all have been cancelled */
+        begin_round(surveyor);
         surveyor->paused_at = now;
     }
     uint64_t share = (now - surveyor->paused_at) / SHARE_OF_PASS;
@@ -79,9 +93,8 @@ void survey_start(struct surveyor *surveyor, struct survey *survey)
     loop_defer(surveyor->hub->loop, &surveyor->slice);
 }
 
-const struct totals *survey_totals(struct surveyor *surveyor)
+void surveyor_fini(struct surveyor *surveyor)
 {
-    if (!surveyor->totals)
-        surveyor->totals = totals_new(surveyor->hub);
-    return surveyor->totals;
+    finish_round(surveyor);
+    list_remove(&surveyor->slice.link);
 }

@@ -9,8 +9,9 @@
 struct surveyor;
 
 struct survey {
-    struct list link; /* list_remove() cancels the survey */
-    bool settles;     /* it needs counters that are up to date, which costs a look at every slot */
+    struct list link;  /* list_remove() cancels the survey */
+    bool settles;      /* it needs counters that are up to date, which costs a look at every slot */
+    bool wants_totals; /* it goes round again if a reload comes meanwhile */
     /* Optional. A session may end at any time after its visit. */
     void (*visit)(struct survey *survey, struct session *session);
     void (*finish)(struct survey *survey, struct surveyor *surveyor);
@@ -21,13 +22,13 @@ struct surveyor {
     struct list waiting, walking;
     struct chore slice;
     mono_ns paused_at;
-    struct totals *totals;
+    struct totals *totals; /* for `finish`, if it wanted them; NULL if memory ran out */
 };
 
 void surveyor_init(struct surveyor *surveyor, struct hub *hub);
 void survey_start(struct surveyor *surveyor, struct survey *survey);
-/* Within `finish`: the totals now, worked out once for the round. NULL if memory runs out. */
-const struct totals *survey_totals(struct surveyor *surveyor);
+/* Call it once no survey is left, and before hub_fini(). */
+void surveyor_fini(struct surveyor *surveyor);
 
 /* Costs are counted in conflation slots. */
 enum { SURVEY_COST_OF_VISIT = 32 };

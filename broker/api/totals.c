@@ -12,10 +12,14 @@ static uint64_t resident_bytes(void)
     return pages ? strtoull(pages, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
-static void add_session(struct sums *sums, const struct session *session)
+static void add_session(struct census *census, struct session *session, bool is_ending)
 {
-    const struct flow *flow = &session->subscriber.flow;
+    struct totals *totals = CONTAINER_OF(census, struct totals, census);
+    struct sums *sums = &totals->by_policy[session->tally - session_hub(session)->tallies];
+    const struct flow *flow = session_flow(session);
     hub_add_counters(&sums->counters, &flow->counters, 1);
+    if (is_ending)
+        return;
     sums->queued += flow->queued;
     sums->above_high_mark += flow->is_high;
     if (!session->attachment) {
@@ -39,19 +43,27 @@ static void add_sums(struct sums *to, const struct sums *from)
     to->oldest_ns = max_u64(to->oldest_ns, from->oldest_ns);
 }
 
-struct totals *totals_new(const struct hub *hub)
+struct totals *totals_begin(struct hub *hub)
 {
     size_t count = hub_tally_count(hub);
     struct totals *totals = calloc(1, sizeof *totals + count * sizeof(struct sums));
     if (!totals)
         return NULL;
-    for (const struct session *session = hub->sessions; session; session = session->hh.next)
-        add_session(&totals->by_policy[session->tally - hub->tallies], session);
-    for (size_t i = 0; i < count; i++) {
-        hub_add_counters(&totals->by_policy[i].counters, &hub->tallies[i].base, 1);
-        add_sums(&totals->all, &totals->by_policy[i]);
-    }
-    hub_add_counters(&totals->all.counters, &hub->retired, 1);
-    totals->resident_bytes = resident_bytes();
+    totals->census.count = add_session;
+    totals->all.counters = hub->retired;
+    for (size_t i = 0; i < count; i++)
+        totals->by_policy[i].counters = hub->tallies[i].base;
+    census_begin(hub, &totals->census);
     return totals;
+}
+
+bool totals_end(struct totals *totals, struct hub *hub)
+{
+    if (hub->census != &totals->census)
+        return false;
+    hub->census = NULL;
+    for (size_t i = 0; i < hub_tally_count(hub); i++)
+        add_sums(&totals->all, &totals->by_policy[i]);
+    totals->resident_bytes = resident_bytes();
+    return true;
 }

@@ -1,6 +1,7 @@
-/* The sums over all sessions, at one moment, that /v1/stats and /metrics report. */
+/* The sums over all sessions that /v1/stats and /metrics report. */
 #pragma once
 
+#include "broker/session/census.h"
 #include "broker/session/pressure.h"
 
 struct sums {
@@ -11,10 +12,13 @@ struct sums {
 };
 
 struct totals {
+    struct census census;
     uint64_t resident_bytes;
     struct sums all;
     struct sums by_policy[]; /* in the order of hub.tallies */
 };
 
-/* It visits no slot, so settle first. The caller frees it; NULL if memory runs out. */
-struct totals *totals_new(const struct hub *hub);
+/* Begins a census, in which the caller includes every session. NULL if memory runs out. */
+struct totals *totals_begin(struct hub *hub);
+/* Ends it. Returns false if a reload has made the totals useless. The caller frees them. */
+bool totals_end(struct totals *totals, struct hub *hub);

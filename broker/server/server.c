@@ -240,6 +240,8 @@ void server_fini(struct server *server)
 {
     if (server->has_loop)
         loop_close_all(&server->loop);
+    if (server->http)
+        surveyor_fini(&server->api.surveyor);
     http_server_free(server->http);
     if (server->has_hub)
         hub_fini(&server->hub);

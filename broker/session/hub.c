@@ -140,6 +140,7 @@ void hub_reconfigure(struct hub *hub, const struct config *config, struct tally 
     struct tally *old = hub->tallies, *old_end = old + hub_tally_count(hub);
     hub->config = config;
     hub->tallies = prepared;
+    hub->census = NULL;
     for (struct session *session = hub->sessions; session; session = session->hh.next)
         session_review(session);
 

@@ -32,6 +32,8 @@ struct hub {
     struct override *overrides; /* by client id */
     struct seat *seats;         /* connections, by user */
     struct walk walk;           /* for whoever looks at the sessions in slices */
+    struct census *census;      /* see census.h */
+    uint16_t census_number;
     size_t online_count;
     struct hub_counters counters;
     struct flow_counters retired; /* the tallies of policies that reloads have removed */

@@ -32,6 +32,7 @@ struct session *session_new(struct hub *hub, struct bytes id)
         return NULL;
     }
     session->identity.role = &role_with_no_rights;
+    session->census_number = hub->census_number;
     subscriber_init(&session->subscriber, &hub->router, &pressure_ops, &hub->config->plain.queue);
     return session;
 }

@@ -59,6 +59,7 @@ struct session {
     uint32_t expiry_seconds;
     uint32_t subscription_bytes;
     uint16_t receive_maximum; /* of its latest connection */
+    uint16_t census_number;   /* of the last that counted it */
     bool must_end : 1, wants_notices : 1, is_dropping : 1;
     char id[];
 };

@@ -1,5 +1,6 @@
 #include "broker/session/tuning.h"
 
+#include "broker/session/census.h"
 #include "broker/session/grace.h"
 #include "broker/session/notices.h"
 #include "broker/session/saved.h"
@@ -55,6 +56,7 @@ bool tuning_rules_have_interval_on(const struct conflate_rules *rules, struct by
 void tuning_move_to_tally(struct session *session, struct tally *tally)
 {
     const struct flow_counters *counters = &session_flow(session)->counters;
+    census_include(session, !tally);
     if (session->tally)
         hub_add_counters(&session->tally->base, counters, 1);
     if (tally)
