@@ -1,5 +1,9 @@
 # Live charts in a browser, over wss://HOST:8443/mqtt. The site's login service signs a token for
-# each visitor and for the collector. Put server.pem, server.key and issuer.pem beside this file.
+# each visitor and for the collector. Put server.pem, server.key and issuer.pem beside this file,
+# or make some to try it with:
+#
+#     config/make-trial-keys
+#     build/weir --config config/browser-dashboard.yaml
 
 listeners:
   - name: browsers

@@ -1,5 +1,11 @@
 # Devices on metered mobile links. The name in a device's certificate is its user, so it reaches
-# only its own topics. Put server.pem, server.key and devices-ca.pem beside this file.
+# only its own topics. Put server.pem, server.key and devices-ca.pem beside this file, or make some
+# to try it with:
+#
+#     config/make-trial-keys
+#     build/weir --config config/device-fleet.yaml
+#     mosquitto_sub -p 8883 --cafile config/server.pem -t 'settings/meter-0001/#' \
+#         --cert config/meter-0001.pem --key config/meter-0001.key
 
 listeners:
   - name: field

@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "tests/support/dialogue.h"
 
+#include <glob.h>
 #include <unistd.h>
 
 Test(weir_command, help_and_version_go_to_standard_output)
@@ -78,4 +79,18 @@ Test(weir_command, an_interrupt_stops_it_cleanly)
     struct broker *broker = broker_start("log: {format: json}");
     expect_nothing(client_connect(broker, "c"));
     expect_status(process_end(broker->process, SIGINT), 0);
+}
+
+Test(weir_command, every_example_passes_the_check_with_trial_keys)
+{
+    const char *root = scratch_folder(), *script = textf("%s/config/make-trial-keys", root);
+    cr_assert(!symlink(PROGRAM_FOLDER, textf("%s/build", root)));
+    expect_status(run("cp", "-r", source_path("config"), root), 0);
+    expect_status(run(script), 0);
+    cr_assert_str_empty(run(script)->out, "a second run replaces nothing");
+    glob_t found;
+    cr_assert(!glob(textf("%s/config/*.yaml", root), 0, NULL, &found));
+    for (char **path = found.gl_pathv; *path; path++)
+        expect_status(run(program("weir"), "--check", "--config", *path), 0);
+    globfree(&found);
 }
