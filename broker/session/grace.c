@@ -52,3 +52,12 @@ void grace_set_limits(struct session *session, const struct queue_policy *wanted
     }
     flow_set_limits(session_flow(session), wanted);
 }
+
+void grace_after_restart(struct session *session)
+{
+    static const struct queue_policy forgotten = {
+        .max_bytes = UNLIMITED, .max_messages = UNLIMITED, .max_stored_bytes = UNLIMITED};
+    const struct queue_policy *wanted = session_flow(session)->limits;
+    session_flow(session)->limits = &forgotten;
+    grace_set_limits(session, wanted);
+}

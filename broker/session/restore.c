@@ -1,6 +1,7 @@
 #include "broker/session/restore.h"
 
 #include "broker/keep/revive.h"
+#include "broker/session/grace.h"
 #include "broker/session/receipts.h"
 #include "broker/session/saved.h"
 #include "broker/session/subscriptions.h"
@@ -192,6 +193,7 @@ static bool read_session(void *context, struct store_key key, struct bytes value
     flow->disk->has_stale_lanes =
         saved.has_stale_lanes || saved.priorities != rules_digest(flow->rules, RULE_PRIORITY);
     revive_queue(&restoring->revival, session_journal(session));
+    grace_after_restart(session);
     read_part(restoring, SPACE_SUBSCRIPTIONS, key.a, resume_retained);
     if (is_known)
         subscriptions_review(session, &role_with_no_rights);

@@ -155,8 +155,12 @@ Test(reload, a_lower_stored_limit_does_not_end_a_session_and_holds_once_it_has_c
     publish_series(feed, 20, "t", .qos = 1, .len = 1000);
     reload(broker, SLOW_POLICY("queue: {max_stored_bytes: 8KiB}"));
     publish(feed, "t", "20", .qos = 1);
+    broker_stop(broker);
+    broker_restart(broker);
+    feed = client_connect(broker, "feed");
+    publish(feed, "t", "21", .qos = 1);
     away = client_connect(broker, "slow", .persistent = true);
-    expect_series(away, 0, 20);
+    expect_series(away, 0, 21);
     disconnect(away);
     disconnect(client_connect(broker, "slow", .persistent = true));
     publish_series(feed, 10, "t", .qos = 1, .len = 1000);
