@@ -133,7 +133,7 @@ static struct access_answer judge_token(struct access_job *job)
     if (memcmp(key->fingerprint, job->key.fingerprint, sizeof key->fingerprint))
         return attempt(job);
     if (!job->claims)
-        return answer_wrong("the token is malformed, or not signed with the key and algorithm");
+        return answer_wrong(token_explain((const char *)job->secret.data));
     return token_judge(access->config, key, job->claims, loop_tick(access->loop), clock_wall());
 }
 

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <json-c/json.h>
 #include <math.h>
+#include <openssl/evp.h>
 #include <stdlib.h>
 
 /* The shortest header and signature come to more than this. */
@@ -62,6 +63,28 @@ static struct bytes text_of(struct json_object *value)
     if (!json_object_is_type(value, json_type_string))
         return BYTES("");
     return bytes_of(json_object_get_string(value), (size_t)json_object_get_string_len(value));
+}
+
+static struct json_object *read_header(const char *token)
+{
+    enum { MOST_READ = 1024 };
+    uint8_t base64[MOST_READ], json[MOST_READ] = {0};
+    size_t len = 0;
+    for (; len < MOST_READ && token[len] && token[len] != '.'; len++)
+        base64[len] = token[len] == '-' ? '+' : token[len] == '_' ? '/' : (uint8_t)token[len];
+    while (len % 4)
+        base64[len++] = '=';
+    return EVP_DecodeBlock(json, base64, (int)len) > 0 ? json_tokener_parse((char *)json) : NULL;
+}
+
+const char *token_explain(const char *token)
+{
+    struct json_object *header = read_header(token);
+    struct bytes type = text_of(claim(header, "typ"));
+    bool is_other_type = type.len && strcasecmp((const char *)type.data, "JWT");
+    json_object_put(header);
+    return is_other_type ? "the token's `typ` header is not JWT; have the issuer send that, or none"
+                         : "the token is malformed, or not signed with the key and algorithm";
 }
 
 /* Seconds since 1970. Anything but a number gives NaN, which passes no comparison. */

@@ -25,6 +25,8 @@ bool token_is_likely(struct bytes password);
  * free; else NULL. It is slow, and safe on any thread.
  */
 char *token_verify(const struct token_key *key, const char *token);
+/* Why token_verify() failed. libjwt takes no `typ` but JWT, and does not say so. */
+const char *token_explain(const char *token);
 
 /* Judges verified claims. `now` and `wall_now` are the same moment on the two clocks. */
 struct access_answer token_judge(const struct config *config, const struct token_key *key,

@@ -243,6 +243,16 @@ Test(access, a_token_passes_only_with_the_key_and_its_algorithm)
     expect_wrong(ask_with_token(issuer_make("ES256"), ""), "signed");
 }
 
+Test(access, a_token_of_another_type_is_refused_by_name)
+{
+    struct issuer issuer = issuer_make("HS256");
+    gate_open(&gate, with_tokens(issuer, ""));
+    const char *header =
+        "eyJhbGciOiJIUzI1NiIsInR5cCI6ImF0K2p3dCJ9"; /* {"alg":"HS256","typ":"at+jwt"} */
+    const char *rest = strchr(issuer_sign(issuer, "{'sub': 'ada', 'role': 'phone'}"), '.');
+    expect_wrong(ask(.token = bytes_str(textf("%s%s", header, rest))), "`typ`");
+}
+
 Test(access, a_token_is_good_between_its_dates)
 {
     struct issuer issuer = issuer_make("HS256");
