@@ -59,18 +59,19 @@ static void check_balance(struct watcher *watcher, struct weir_value counters, c
 }
 
 /* Returns how many there were. */
-static size_t check_balances(struct watcher *watcher, struct weir_value list, const char *name_key)
+static size_t check_balances(struct watcher *watcher, struct weir_value list)
 {
     struct weir_value item;
     size_t count = 0;
     for (size_t at = 0; weir_value_next(list, &at, NULL, &item); count++) {
         char name[64];
-        weir_value_text(weir_value_member(item, name_key), name, sizeof name);
+        weir_value_text(weir_value_member(item, "id"), name, sizeof name);
         check_balance(watcher, item, name);
     }
     return count;
 }
 
+/* A policy's own totals need not balance: a client that changes policy takes its queue along. */
 static void read_totals(struct watcher *watcher)
 {
     struct weir_value stats = call(watcher, (struct weir_request){.path = "/v1/stats"});
@@ -81,7 +82,6 @@ static void read_totals(struct watcher *watcher)
     watcher->queued_bytes = number_in(memory, "queued_bytes");
     watcher->resident_bytes = number_in(memory, "resident_bytes");
     check_balance(watcher, stats, "the broker");
-    check_balances(watcher, weir_value_member(stats, "policies"), "name");
     uint64_t matched = number_in(stats, "matched");
     if (matched < watcher->matched)
         finding_add(&watcher->soak->findings[CHECK_COUNTERS], 1, "the broker",
@@ -95,7 +95,7 @@ static void read_next_page(struct watcher *watcher)
     const char *query[] = {"sort", "id", "limit", PAGE, "offset", offset.text, NULL};
     struct weir_value page =
         call(watcher, (struct weir_request){.path = "/v1/clients", .query = query});
-    watcher->page_offset += check_balances(watcher, weir_value_member(page, "clients"), "id");
+    watcher->page_offset += check_balances(watcher, weir_value_member(page, "clients"));
     if (watcher->page_offset >= number_in(page, "total"))
         watcher->page_offset = 0;
 }
