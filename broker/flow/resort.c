@@ -61,6 +61,13 @@ static void end_fold(struct folding *folding, struct fold *fold)
     free(fold);
 }
 
+/* For when newer messages may wait out of sight, which the slots must not overtake or repeat. */
+static void seal_folds(struct folding *folding)
+{
+    for (struct fold *fold = folding->folds; fold; fold = fold->hh.next)
+        cell_seal(fold->cell);
+}
+
 static void end_folds(struct folding *folding)
 {
     for (struct fold *fold = folding->folds, *next; fold; fold = next) {
@@ -96,8 +103,7 @@ static bool survives_folding(struct flow *flow, struct ring_entry *entry, void *
 {
     struct folding *folding = context;
     if (entry->kind == ENTRY_RUN) { /* any topic may be in it */
-        for (struct fold *fold = folding->folds; fold; fold = fold->hh.next)
-            cell_seal(fold->cell);
+        seal_folds(folding);
         end_folds(folding);
         return true;
     }
@@ -131,6 +137,8 @@ static void fold_ring(struct flow *flow, struct ring *ring, const struct rules *
 {
     struct folding folding = {.old_rules = old_rules};
     ledger_sift_ring(flow, ring, survives_folding, &folding);
+    if (ring != &flow->queue && flow->disk && flow->disk->has_stale_lanes)
+        seal_folds(&folding); /* these topics go on in the other lane */
     end_folds(&folding);
 }
 

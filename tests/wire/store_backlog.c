@@ -275,6 +275,22 @@ Restarts(backlog, conflation_that_comes_later_still_thins_it)
     broker_stop(broker);
 }
 
+Test(backlog, a_topic_that_waits_in_both_lanes_gets_its_last_value_once)
+{
+    struct broker *broker = start_with_backlog(POLICY("priority: ['a/#']"), 1, 1);
+    struct client *feed = client_connect(broker, "feed");
+    pour(feed, "a/price", 1, 2, 1);
+    reconfigure(broker, POLICY("conflate: ['#']"));
+    pour(feed, "a/price", 3, 3, 1);
+    struct client *reader = resume(broker, "slow", ONE_AT_A_TIME);
+    struct message first = expect_unacked(reader, "a/log", "0", .qos = 1);
+    pour(feed, "a/price", 4, 4, 1);
+    acknowledge(reader, first);
+    expect_message(reader, "a/price", "2", .qos = 1);
+    expect_only_series(reader, 4, 4);
+    broker_stop(broker);
+}
+
 Restarts(backlog, conflation_that_ends_keeps_the_last_value_in_its_place)
 {
     struct broker *broker = start_with_backlog(POLICY("conflate: ['#']"), 10, 1);
