@@ -144,14 +144,23 @@ static void on_closed(struct conn *conn, const char *why)
     peer_free(peer);
 }
 
+/* A stream is not waited for: this is also how its reader is seen to leave. */
+static bool is_owed_an_answer(const struct peer *peer)
+{
+    if (!peer->exchange)
+        return conn_is_blocked(peer->conn);
+    enum stage stage = peer->exchange->stage;
+    return stage == STAGE_CHECKING || stage == STAGE_DEFERRED || stage == STAGE_ANSWERED;
+}
+
 static void on_half_closed(struct conn *conn)
 {
     struct peer *peer = conn->owner;
-    if (!peer->exchange ||
-        (peer->exchange->stage != STAGE_CHECKING && peer->exchange->stage != STAGE_DEFERRED))
+    if (!is_owed_an_answer(peer))
         return;
     conn_pause(conn);
     peer->is_half_closed = true;
+    peer->is_done |= !peer->exchange;
     peer_allow_time(peer, UNLIMITED);
 }
 

@@ -210,6 +210,16 @@ Test(http_server, a_late_answer_keeps_its_place_or_is_cancelled)
     cr_assert_eq(rig->releases, 1);
 }
 
+Test(http_server, a_peer_that_half_closes_gets_all_of_a_large_answer)
+{
+    struct rig *rig = rig_start("");
+    const struct bytes request = BYTES(GET("/large", ""));
+    send(rig->fd, request.data, request.len, 0);
+    shutdown(rig->fd, SHUT_WR);
+    cr_assert_eq(strlen(strchr(rig_say(rig, ""), '~')), RIG_LARGE_SIZE);
+    cr_assert(rig->has_ended);
+}
+
 Test(http_server, a_peer_that_half_closes_still_gets_a_late_answer)
 {
     struct rig *rig = rig_start("");
