@@ -1,6 +1,7 @@
 /* The data folder: what a broker refuses to start on, the format, and backups. */
 #include "base/hash.h"
 #include "tests/support/disk.h"
+#include "tests/support/table.h"
 
 #include <netinet/in.h>
 #include <stdio.h>
@@ -144,6 +145,32 @@ static void expect_refusal(struct bytes store, const char *why)
 Test(files, a_store_of_version_1_is_read_whole)
 {
     expect_sample(start_on(fixture()));
+}
+
+/* `saved` has a checkpoint and one change after it; `logged` belongs to a source, and has only a
+ * log. */
+Test(files, tables_of_version_1_are_read_whole)
+{
+    struct broker *broker =
+        start_on(contents_of(source_path("tests/fixtures/store-v1-tables.mdb")));
+    struct client *reader = client_connect(broker, "reader");
+    subscribe(reader, "saved/a", .qos = 1);
+    expect_message(reader, "saved/a", quoted("{`n`:9223372036854775807}"), .qos = 1,
+                   .retain = true);
+    subscribe(reader, "saved/b", .qos = 1);
+    expect_message(reader, "saved/b", quoted("{`n`:3}"), .qos = 1, .retain = true,
+                   .props = SAMPLE_PROPS);
+
+    struct json_object *logged = http(broker, "GET", "/v1/tables/logged", .status = 200).json;
+    expect_json(logged, "/rows", "1");
+    expect_json(logged, "/source_state", "{'cursor': '7'}");
+    struct json_object *changes = table_post(
+        broker, "logged/changes", "{`watermark`: `b85c9b0827222ef3-0000000000000002`}", 200);
+    cr_assert_eq(json_count_at(changes, "/events"), 2);
+    expect_json(changes, "/events/0/old_entry", "{'price': 1.10}");
+    expect_json(changes, "/events/0/entry", "{'price': 1.25}");
+    expect_json(changes, "/events/1/type", "'removed'");
+    broker_stop(broker);
 }
 
 Test(files, they_are_private_and_made_with_their_parents)
