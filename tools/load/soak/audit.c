@@ -147,8 +147,8 @@ static void take_old(struct receiver *receiver, struct lane *lane,
     if (!is_late && message->dup && message->qos == 1) {
         receiver->audience->resent++;
     } else if (bit & lane->seen) {
-        FAULT(receiver, CHECK_DUPLICATES, 1, "got message %" PRIu64 " of topic %" PRIu64 " twice",
-              got.number, got.topic);
+        FAULT(receiver, CHECK_DUPLICATES, 1, "got message %" PRIu64 " of topic %" PRIu64 " twice%s",
+              got.number, got.topic, message->qos == 1 ? ", not marked as re-sent" : "");
     } else {
         FAULT(receiver, CHECK_ORDER, 1,
               "got message %" PRIu64 " of topic %" PRIu64 " after message %" PRIu64, got.number,
