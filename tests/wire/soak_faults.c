@@ -18,6 +18,7 @@ enum fault {
     FREEZE,
     CUT,
     CUT_PUBLISHER,
+    REFUSE_RETURN,
     FORGET_SESSION,
     HIDE_ACKS,
     HIDE_POLICY,
@@ -30,7 +31,7 @@ struct trial {
     const char *publisher, *subscriber, *top; /* more keys for the scenario */
     const char *from, *to;                    /* what REWRITE changes in HTTP */
     bool has_api;
-    unsigned seen;
+    unsigned seen, greeted;
     struct bytes held;
 };
 
@@ -66,6 +67,8 @@ static bool spoil_mqtt(void *context, bool is_from_broker, const struct mqtt_pac
     if (trial->fault == HIDE_ACKS && is_from_broker && packet->type == MQTT_PUBACK)
         return true;
     buf_append(out, raw);
+    if (trial->fault == REFUSE_RETURN && packet->type == MQTT_CONNACK && ++trial->greeted == 3)
+        out->data[out->len - 1] = mqtt_reason_to_v311(MQTT_SERVER_UNAVAILABLE);
     if (trial->fault == FORGET_SESSION && packet->type == MQTT_CONNECT)
         out->data[out->len - raw.len + 9] |= 2; /* Clean Session */
     return !(trial->fault == CUT_PUBLISHER && is_message);
@@ -210,6 +213,14 @@ Test(soak_faults, a_cut_costs_a_persistent_session_nothing)
 Test(soak_faults, a_cut_publisher_ends_the_run)
 {
     expect_contains(expect_failed("connections", CUT_PUBLISHER), "cut short");
+}
+
+Test(soak_faults, a_client_that_is_refused_on_its_return_tries_again)
+{
+    const char *report =
+        expect_failed("connections", REFUSE_RETURN, .subscriber = "reconnect: {every: 100ms}");
+    expect_contains(report, "was disconnected: server unavailable");
+    cr_assert(!strstr(report, "cut short"));
 }
 
 Test(soak_faults, a_forgotten_session_is_reported)

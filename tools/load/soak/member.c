@@ -49,15 +49,22 @@ static void take_ping_answer(struct member *member)
     member->answered_ping_at = member->pinged_at;
 }
 
+/* A client that was let in before tries again, as it would after a disconnection. */
+static const char *take_refusal(struct member *member, const struct mqtt_connack *connack)
+{
+    const char *why = mqtt_reason_name(connack->reason);
+    struct bytes cause = mqtt_props_bytes(connack->props, MQTT_PROP_REASON_STRING);
+    if (member->connections)
+        member->ops->lost(member, why);
+    else
+        swarm_fail(&member->soak->swarm, &member->client, "refused: %s%s%.*s", why,
+                   cause.len ? ": " : "", BYTES_ARG(cause));
+    return why;
+}
+
 static void take_connack(struct member *member, const struct mqtt_connack *connack)
 {
     struct soak *soak = member->soak;
-    if (mqtt_reason_is_failure(connack->reason)) {
-        struct bytes cause = mqtt_props_bytes(connack->props, MQTT_PROP_REASON_STRING);
-        swarm_fail(&soak->swarm, &member->client, "refused: %s %.*s",
-                   mqtt_reason_name(connack->reason), BYTES_ARG(cause));
-        return;
-    }
     uint64_t keepalive = mqtt_props_number(connack->props, MQTT_PROP_SERVER_KEEPALIVE, 0) * SECOND;
     if (keepalive)
         member->ping_every = min_u64(member->ping_every, keepalive / 2);
@@ -77,7 +84,10 @@ static const char *take_packet(struct member *member, const struct mqtt_packet *
 {
     if (packet->type == MQTT_DISCONNECT)
         return mqtt_reason_name(packet->ack.reason);
-    if (packet->type == MQTT_CONNACK && !member->is_connected)
+    bool is_greeting = packet->type == MQTT_CONNACK && !member->is_connected;
+    if (is_greeting && mqtt_reason_is_failure(packet->connack.reason))
+        return take_refusal(member, &packet->connack);
+    if (is_greeting)
         take_connack(member, &packet->connack);
     else if (packet->type == MQTT_PINGRESP && member->unanswered)
         take_ping_answer(member);

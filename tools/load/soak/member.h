@@ -13,7 +13,7 @@ struct member_ops {
     void (*connected)(struct member *member, const struct mqtt_connack *connack);
     /* Returns false for a packet that nothing called for. */
     bool (*take)(struct member *member, const struct mqtt_packet *packet, size_t size);
-    /* The broker has ended a connection that it had accepted. */
+    /* The broker has ended a connection, or refused a client that it had accepted before. */
     void (*lost)(struct member *member, const char *why);
 };
 
