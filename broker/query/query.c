@@ -8,6 +8,7 @@
 #include "broker/table/tables.h"
 
 #include <inttypes.h>
+#include <sys/random.h>
 
 /* A quiet stream is heard from within two of these. */
 #define PULSE (7500 * MILLISECOND)
@@ -16,7 +17,10 @@
 
 void queries_init(struct queries *queries)
 {
-    *queries = (struct queries){0};
+    /* Queries and MQTT clients share their ids, and a client may well call itself "q1". */
+    uint32_t random;
+    ASSERT(getrandom(&random, sizeof random, 0) == sizeof random);
+    *queries = (struct queries){.last_number = (UINT64_C(1) << 32) + random};
     list_init(&queries->pushing);
 }
 

@@ -60,14 +60,15 @@ test(
     await heard(3);
     await put(2);
     await heard(4);
-    await call("DELETE", "/v1/clients/q1");
+    const id = await page.evaluate(() => globalThis.lines[0].query_id);
+    await call("DELETE", `/v1/clients/${id}`);
     await put(3);
     await until(() => page.evaluate(() => globalThis.source.readyState === EventSource.CLOSED));
 
     const lines = await page.evaluate(() => globalThis.lines);
     assert.deepEqual(
-      lines.map((line) => line.query_id ?? line.key ?? line.error?.code ?? Object.keys(line)[0]),
-      ["q1", "1", "snapshot_end", "2", "disconnected", "q2", "3", "complete"],
+      lines.map((line) => line.key ?? line.error?.code ?? Object.keys(line)[0]),
+      ["query_id", "1", "snapshot_end", "2", "disconnected", "query_id", "3", "complete"],
     );
   },
 );

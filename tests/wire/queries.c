@@ -3,6 +3,17 @@
 
 #define PUSH "SELECT n FROM orders WHERE n > 0 EMIT CHANGES"
 
+static const char *take_id(struct answer *push)
+{
+    return json_text_at(answer_next(push), "/query_id");
+}
+
+static void throttle(struct broker *broker, const char *id, const char *setting)
+{
+    http(broker, "PUT", textf("/v1/clients/%s/policy", id),
+         quoted(textf("{`throttle`: %s}", setting)), .status = 200);
+}
+
 Test(queries, a_pull_query_sorts_counts_and_ends)
 {
     struct broker *broker = broker_start(ORDERS "limits: {max_sort_bytes: 10KiB}");
@@ -31,26 +42,25 @@ Test(queries, a_push_query_is_a_client_that_can_be_retuned_and_completed)
     struct broker *broker = broker_start(ORDERS);
     put_order(broker, "1", "{`n`:1}");
     struct answer *push = ask(broker, PUSH, "{`conflate`: true}");
-    expect_json(answer_next(push), "/query_id", "'q1'");
+    const char *id = take_id(push);
     expect_line(push, "{'key':'1','row':[1]}");
     expect_line(push, "{'snapshot_end':true}");
-    http(broker, "PUT", "/v1/clients/q1/policy", quoted("{`throttle`: {`message_interval`: `1h`}}"),
-         .status = 200);
+    throttle(broker, id, "{`message_interval`: `1h`}");
     put_order(broker, "2", "{`n`:1}");
     expect_line(push, "{'key':'2','row':[1]}");
     for (int n = 2; n >= 0; n--)
         put_orders(broker, 1, 1, n, 0);
     put_order(broker, "3", "{`n`:0}");
-    await_client(broker, "q1", "/matched", "5");
-    expect_counters(broker, "q1", .sent = 2, .conflated = 2, .queued = 1, .waiting_on = "throttle");
-    http(broker, "DELETE", "/v1/clients/q1/policy", .status = 200);
+    await_client(broker, id, "/matched", "5");
+    expect_counters(broker, id, .sent = 2, .conflated = 2, .queued = 1, .waiting_on = "throttle");
+    http(broker, "DELETE", textf("/v1/clients/%s/policy", id), .status = 200);
     expect_line(push, "{'key':'1','row':null}");
 
     expect_json(http(broker, "GET", "/v1/queries").json, "/queries/0/sent", "3");
-    http(broker, "DELETE", "/v1/queries/q1", .status = 200);
+    http(broker, "DELETE", textf("/v1/queries/%s", id), .status = 200);
     expect_line(push, "{'complete':true}");
     cr_assert(!answer_take(push));
-    http(broker, "GET", "/v1/clients/q1", .status = 404);
+    http(broker, "GET", textf("/v1/clients/%s", id), .status = 404);
     broker_stop(broker);
 }
 
@@ -129,11 +139,11 @@ Test(queries, a_drop_policy_says_what_was_lost_and_forbids_resuming)
         "throttle: {message_interval: 1h}, queue: {max_messages: 10, overflow: drop_oldest}"));
     put_orders(broker, 0, 0, 1, 0);
     struct answer *push = ask(broker, PUSH, .is_events = true);
+    const char *id = take_id(push);
     skip_to(push, "snapshot_end");
     put_orders(broker, 1, 50, 1, 0);
-    await_client(broker, "q1", "/dropped", "40");
-    http(broker, "PUT", "/v1/clients/q1/policy", quoted("{`throttle`: `unthrottled`}"),
-         .status = 200);
+    await_client(broker, id, "/dropped", "40");
+    throttle(broker, id, "`unthrottled`");
     expect_line(push, "{'dropped':40}");
     expect_line(push, "{'key':'41','row':[1]}");
     cr_assert_str_eq(push->last_id, "start");
@@ -147,15 +157,14 @@ Test(queries, a_row_that_moves_during_the_snapshot_never_goes_backwards)
             "throttle: {message_interval: 1h}"));
     put_orders(broker, 1, 3, 1, 0);
     struct answer *push = ask(broker, PUSH);
-    answer_next(push);
+    const char *id = take_id(push);
     expect_line(push, "{'key':'1','row':[1]}");
     put_order(broker, "1", "null");
     put_order(broker, "4", "{`n`:1}"); /* takes the place that row 1 had */
     put_order(broker, "1", "{`n`:2}");
     put_order(broker, "2", "{`n`:2}");
     put_order(broker, "3", "null");
-    http(broker, "PUT", "/v1/clients/q1/policy", quoted("{`throttle`: `unthrottled`}"),
-         .status = 200);
+    throttle(broker, id, "`unthrottled`");
     put_order(broker, "5", "{`n`:1}");
     for (const char *const *line =
              WORDS("{'key':'2','row':[2]}", "{'snapshot_end':true}", "{'key':'1','row':null}",
@@ -190,5 +199,20 @@ Test(queries, losing_access_ends_an_answer_with_an_error)
     broker_configure(broker, ORDERS "roles: []");
     broker_signal(broker, SIGHUP);
     expect_json(answer_next(push), "/error/code", "'unauthorized'");
+    broker_stop(broker);
+}
+
+Test(queries, an_id_is_neither_a_likely_client_id_nor_used_again_after_a_restart)
+{
+    struct broker *broker = broker_start(ORDERS);
+    struct answer *push = ask(broker, PUSH);
+    const char *id = take_id(push);
+    skip_to(push, "snapshot_end");
+    client_connect(broker, "q1");
+    put_order(broker, "1", "{`n`:1}");
+    expect_line(push, "{'key':'1','row':[1]}");
+    broker_kill(broker);
+    broker_restart(broker);
+    cr_assert_str_neq(take_id(ask(broker, PUSH)), id);
     broker_stop(broker);
 }
