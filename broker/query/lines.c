@@ -11,9 +11,11 @@
 struct event_id lines_id(const struct query *query, uint64_t number, uint64_t rows_sent)
 {
     struct event_id id = {EVENT_ID_UNRESUMABLE};
-    if (query_flow(query)->counters.dropped)
+    const struct table *table = query->follower.reader.table;
+    /* Asked again, a * would give the added columns, which the rows sent so far lack. */
+    if (query_flow(query)->counters.dropped || query->columns_version != table->columns_version)
         return id;
-    memcpy(id.text, watermark_of(query->follower.reader.table, number).text, WATERMARK_LEN);
+    memcpy(id.text, watermark_of(table, number).text, WATERMARK_LEN);
     if (query->statement->limit != UNLIMITED)
         snprintf(id.text + WATERMARK_LEN, sizeof id.text - WATERMARK_LEN, ".%" PRIx64, rows_sent);
     return id;

@@ -241,6 +241,7 @@ static struct query *query_new(struct http_request *request, const struct query_
         .sorter.statement = statement,
         .follower.done = table->history.last,
         .began = table->history.last,
+        .columns_version = table->columns_version,
         .pulse.fire = on_pulse,
     };
     query->line.failed = !query->sql;

@@ -53,10 +53,11 @@ struct query {
     uint64_t count;
 
     struct follower follower;
-    uint64_t began;    /* the table's last change when the query did */
-    uint64_t scanned;  /* and when its snapshot ended */
-    struct buf marks;  /* oldest first */
-    size_t marks_done; /* the last of these still holds for the follower's next change */
+    uint64_t began;           /* the table's last change when the query did */
+    uint64_t scanned;         /* and when its snapshot ended */
+    struct buf marks;         /* oldest first */
+    size_t marks_done;        /* the last of these still holds for the follower's next change */
+    uint64_t columns_version; /* that the first line was written for */
     bool is_resumed;
     struct dues dues;
 

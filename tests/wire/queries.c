@@ -216,3 +216,21 @@ Test(queries, an_id_is_neither_a_likely_client_id_nor_used_again_after_a_restart
     cr_assert_str_neq(take_id(ask(broker, PUSH)), id);
     broker_stop(broker);
 }
+
+Test(queries, events_do_not_resume_across_an_added_column)
+{
+    struct broker *broker = broker_start("");
+    const char *sql = "SELECT * FROM orders EMIT CHANGES";
+    table_define(broker, "orders", "{`columns`: {`n`: `BIGINT`}}", 200);
+    struct answer *first = ask(broker, sql, .is_events = true);
+    skip_to(first, "snapshot_end");
+    table_define(broker, "orders", "{`columns`: {`n`: `BIGINT`, `m`: `BIGINT`}}", 200);
+    put_order(broker, "1", "{`n`:1,`m`:2}");
+    expect_line(first, "{'key':'1','row':[1]}");
+
+    struct answer *next = ask(broker, sql, .is_events = true, .last_id = first->last_id);
+    answer_next(next);
+    expect_line(next, "{'reset':true}");
+    expect_line(next, "{'key':'1','row':[1,2]}");
+    broker_stop(broker);
+}
