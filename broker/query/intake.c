@@ -41,6 +41,7 @@ static void gather(struct query *query, mono_ns deadline)
     else if (outcome == SCAN_ENDED)
         query->phase = PHASE_SORTING;
     errand_wake(&query->follower.reader.errand);
+    hub_relieve(query->hub); /* which may free the query */
 }
 
 static void sort(struct query *query, mono_ns deadline)

@@ -56,12 +56,12 @@ static void close_attachment(struct attachment *attachment, uint8_t reason, cons
                 reason == MQTT_SERVER_SHUTTING_DOWN ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING,
                 "query_ended", "its query was ended: %s", why);
     query_end(query, &(struct failure){503, code, why});
+    sorter_fini(&query->sorter); /* at once, like the dues */
 }
 
 static size_t held_bytes(const struct attachment *attachment)
 {
-    (void)attachment;
-    return 0;
+    return CONTAINER_OF(attachment, struct query, attachment)->sorter.memory;
 }
 
 static void on_drop(struct attachment *attachment)
@@ -238,7 +238,7 @@ static struct query *query_new(struct http_request *request, const struct query_
             statement->is_count || statement->ordering_count ? PHASE_GATHERING : PHASE_SCANNING,
         .scan = {.where = statement->where,
                  .skims = statement->is_count || statement->limit != UNLIMITED},
-        .sorter.statement = statement,
+        .sorter = {statement, .account = &table->tables->hub->router.flows.memory},
         .follower.done = table->history.last,
         .began = table->history.last,
         .columns_version = table->columns_version,

@@ -102,6 +102,7 @@ static struct item *item_new(const struct value *values, size_t count, struct by
 static void item_free(struct sorter *sorter, struct item *item)
 {
     sorter->memory -= item->size;
+    *sorter->account -= item->size;
     free(item);
 }
 
@@ -130,6 +131,7 @@ bool sorter_add(struct sorter *sorter, const struct value *values, struct bytes 
         return false;
     struct item **heap = items_of(sorter);
     sorter->memory += item->size;
+    *sorter->account += item->size;
     if (sorter->heap_count == statement->limit) {
         item_free(sorter, heap[0]);
         sink_from_top(sorter, item);

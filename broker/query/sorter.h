@@ -11,6 +11,7 @@ struct sorter {
     struct buf items; /* pointers: the heap, then those that are in their final place */
     size_t heap_count, taken_count;
     size_t memory;
+    size_t *account; /* which is charged that memory too */
     bool has_cutoff; /* once the heap is full: the rank of its top in the first ordering */
     int64_t cutoff;
     struct buf texts[SQL_MAX_ORDERINGS];

@@ -234,3 +234,16 @@ Test(queries, events_do_not_resume_across_an_added_column)
     expect_line(next, "{'key':'1','row':[1,2]}");
     broker_stop(broker);
 }
+
+Test(queries, sorted_rows_that_wait_count_against_the_brokers_memory)
+{
+    struct broker *broker = broker_start(
+        ORDERS "limits: {max_queued_bytes: 3MiB}\n" POLICY("throttle: {message_interval: 1h}"));
+    put_orders(broker, 1, 200, 1, 10000);
+    struct answer *largest = ask(broker, "SELECT status FROM orders ORDER BY n");
+    skip_to(largest, "row");
+    struct answer *other = ask(broker, "SELECT status FROM orders ORDER BY n LIMIT 120");
+    skip_to(other, "row");
+    expect_json(answer_next(largest), "/error/code", "'slow_consumer'");
+    broker_stop(broker);
+}
