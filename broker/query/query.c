@@ -237,7 +237,8 @@ static struct query *query_new(struct http_request *request, const struct query_
         .phase =
             statement->is_count || statement->ordering_count ? PHASE_GATHERING : PHASE_SCANNING,
         .scan = {.where = statement->where,
-                 .skims = statement->is_count || statement->limit != UNLIMITED},
+                 .skims = statement->is_count || statement->limit != UNLIMITED,
+                 .readings = statement->ordering_count},
         .sorter = {statement, .account = &table->tables->hub->router.flows.memory},
         .follower.done = table->history.last,
         .began = table->history.last,

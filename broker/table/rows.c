@@ -150,6 +150,7 @@ bool rows_swap(struct rows *rows, row_place place, struct row **row, struct misf
     charge(rows, old, -1);
     charge(rows, new, 1);
     shelf->count = (uint16_t)(shelf->count + !old - !new);
+    shelf->bytes = shelf->bytes + (new ? new->json_len : 0) - (old ? old->json_len : 0);
     shelf->is_unsaved = true;
     *row = old;
     if (new)

@@ -22,6 +22,7 @@ struct stamp {
 struct shelf {
     struct block *block;
     struct stamp *stamps;
+    uint64_t bytes; /* of its rows' JSON */
     uint16_t count;
     bool is_unsaved; /* the checkpoint lacks a change to it */
 };

@@ -8,6 +8,9 @@ enum {
     MOST_BLOCKS = 2048,
     MOST_ROWS = 4096, /* found in one sweep, as visiting them takes time too */
     LONGEST_STRIDE = 16,
+    /* A block with more text than this to be read is taken in pieces, to keep slices short. */
+    PIECE_BYTES = 256 << 10,
+    MOST_PIECES = 64,
 };
 
 /* A thread takes more blocks at a time while that many are this quick. */
@@ -15,9 +18,15 @@ enum {
 
 struct finding {
     const struct block *block;
-    row_place place; /* of its first slot */
+    row_place place;     /* of its first slot */
+    uint16_t first, end; /* the slots to look at */
     struct mask rows;
 };
+
+static bool is_piece(const struct finding *finding)
+{
+    return finding->end - finding->first < BLOCK_ROWS;
+}
 
 /* Blocks to be sifted, from the front, until there is no time or enough is found. */
 struct sweep {
@@ -37,6 +46,8 @@ static size_t sift_blocks(struct sweep *sweep, size_t first, size_t end, struct 
         if (at + 1 < sweep->findings + sweep->count)
             predicate_prefetch(sweep->where, at[1].block);
         at->rows = at->block->live;
+        if (is_piece(at))
+            at->rows = mask_both(at->rows, mask_between(at->first, at->end));
         if (!predicate_sift(sweep->where, at->block, &at->rows, sieve))
             sweep->is_too_costly = true;
         found += mask_count(&at->rows);
@@ -77,21 +88,41 @@ static void (*const executors[])(struct tables *tables, struct sweep *sweep) = {
     [EXECUTOR_PARALLEL] = run_with_crew,
 };
 
+/* The slot after the piece that starts at `slot`, in a block that has `cost` bytes to be read. */
+static size_t end_of_piece(const struct shelf *shelf, size_t slot, uint64_t cost)
+{
+    uint64_t left = max_u64((uint64_t)shelf->count * PIECE_BYTES / cost, 1);
+    for (; left && (slot = mask_next(&shelf->block->live, slot)) < BLOCK_ROWS; left--)
+        slot++;
+    return slot;
+}
+
 static size_t list_blocks(const struct scan *scan, const struct rows *rows, size_t most,
                           struct finding *findings)
 {
-    size_t count = 0;
-    row_place place = scan->place - place_in_block(scan->place);
-    for (const struct shelf *shelf; count < most && (shelf = rows_seek(rows, &place));) {
+    size_t count = 0, pieces = 0, readings = scan->readings + predicate_readings(scan->where);
+    row_place place = scan->place;
+    for (const struct shelf *shelf;
+         count < most && pieces < MOST_PIECES && (shelf = rows_seek(rows, &place));) {
         if (scan->partitions && !scan->partitions[place_partition(place)]) {
             place = place_of(place_partition(place) + 1, 0);
             continue;
         }
+        size_t first = 0, end = BLOCK_ROWS;
+        uint64_t cost = shelf->bytes * readings;
+        if (cost > PIECE_BYTES) {
+            first = place_in_block(place);
+            end = end_of_piece(shelf, first, cost);
+            pieces++;
+        }
+        place -= place_in_block(place);
         if (shelf->count) {
             findings[count].block = shelf->block;
-            findings[count++].place = place;
+            findings[count].place = place;
+            findings[count].first = (uint16_t)first;
+            findings[count++].end = (uint16_t)end;
         }
-        place += BLOCK_ROWS;
+        place += end;
     }
     return count;
 }
@@ -119,7 +150,9 @@ static bool visit_findings(struct scan *scan, const struct reach *reach, const s
                 scan->place = at->place + slot;
                 return false;
             }
-        scan->place = at->place + BLOCK_ROWS;
+        scan->place = at->place + at->end;
+        if (scan->readings && is_piece(at) && clock_now() >= sweep->deadline + ERRAND_SLICE)
+            break;
     }
     return true;
 }

@@ -13,6 +13,7 @@ struct scan {
     const bool *partitions; /* whether each is wanted; NULL for all */
     enum executor executor;
     bool skims;      /* the visitor reads few of the rows, so they are not fetched ahead */
+    size_t readings; /* how often a visitor that never stops for room may read a row */
     row_place place; /* the next to look at */
 };
 

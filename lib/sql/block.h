@@ -157,6 +157,15 @@ static inline struct mask mask_without(struct mask a, struct mask b)
     return a;
 }
 
+/* The slots from `first` up to, but without, `end`. */
+static inline struct mask mask_between(size_t first, size_t end)
+{
+    struct mask mask = {0};
+    for (size_t slot = first; slot < end; slot++)
+        mask_set(&mask, slot, true);
+    return mask;
+}
+
 static inline bool mask_is_empty(const struct mask *mask)
 {
     return mask_next(mask, 0) == BLOCK_ROWS;

@@ -214,6 +214,18 @@ bool predicate_sift(const struct predicate *predicate, const struct block *block
     return sieve->matcher.steps_left >= 0 && !sieve->left.failed && !sieve->right.failed;
 }
 
+size_t predicate_readings(const struct predicate *predicate)
+{
+    if (!predicate)
+        return 0;
+    const struct shortcut *shortcut = &predicate->shortcut;
+    size_t count =
+        !predicate->first && (!shortcut->exists || shortcut->doubts_all || shortcut->doubt_count);
+    for (const struct predicate *child = predicate->first; child; child = child->next)
+        count += predicate_readings(child);
+    return count;
+}
+
 void predicate_prefetch(const struct predicate *predicate, const struct block *block)
 {
     enum { CACHE_LINE = 64 };

@@ -68,6 +68,8 @@ void predicate_plan(struct predicate *condition);
  */
 bool predicate_sift(const struct predicate *predicate, const struct block *block, struct mask *rows,
                     struct sieve *sieve);
+/* How many of its conditions may have to read a row's text. */
+size_t predicate_readings(const struct predicate *predicate);
 /* Starts to fetch what predicate_sift() will read first. */
 void predicate_prefetch(const struct predicate *predicate, const struct block *block);
 void sieve_fini(struct sieve *sieve);
