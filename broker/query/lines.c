@@ -97,3 +97,13 @@ struct bytes lines_number(struct query *query, const char *before, uint64_t numb
     buf_printf(start_line(query), "%s%" PRIu64 "%s", before, number, after);
     return buf_bytes(&query->line);
 }
+
+void lines_tell_of_drops(struct query *query, struct buf *out)
+{
+    uint64_t dropped = query_flow(query)->counters.dropped;
+    if (dropped == query->told_dropped)
+        return;
+    query->told_dropped = dropped;
+    lines_frame(query, lines_number(query, "{\"dropped\":", dropped, "}"), EVENT_ID_UNRESUMABLE,
+                out);
+}

@@ -25,3 +25,5 @@ struct bytes lines_row(struct query *query, struct bytes key, const struct block
 struct bytes lines_error(struct query *query, const struct failure *failure);
 struct bytes lines_number(struct query *query, const char *before, uint64_t number,
                           const char *after);
+/* Frames a line for it, if more changes have been dropped than the reader knows. */
+void lines_tell_of_drops(struct query *query, struct buf *out);

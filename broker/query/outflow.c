@@ -107,22 +107,11 @@ static struct event_id id_so_far(struct query *query, uint64_t rows_sent)
     return lines_id(query, dues_oldest(&query->dues, query->follower.done + 1) - 1, rows_sent);
 }
 
-static void tell_of_drops(struct filling *filling)
-{
-    struct query *query = filling->query;
-    uint64_t dropped = query_flow(query)->counters.dropped;
-    if (dropped == query->told_dropped)
-        return;
-    query->told_dropped = dropped;
-    lines_frame(query, lines_number(query, "{\"dropped\":", dropped, "}"), EVENT_ID_UNRESUMABLE,
-                filling->out);
-}
-
 static void send_changes(struct filling *filling)
 {
     struct query *query = filling->query;
     struct event_id id = {0};
-    tell_of_drops(filling);
+    lines_tell_of_drops(query, filling->out);
     for (struct delivery next; has_room(filling) && pull_peek(&filling->pull, &next);) {
         if (query->is_events) /* only for its length, which taking the row does not change */
             id = lines_id(query, 0, query->rows_sent + 1);

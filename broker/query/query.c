@@ -31,6 +31,8 @@ void query_end(struct query *query, const struct failure *failure)
     query->phase = PHASE_ENDING;
     list_remove(&query->link);
     dues_fini(&query->dues); /* at once, as the broker may be shedding memory */
+    if (!failure)
+        lines_tell_of_drops(query, &query->ready);
     bool is_final = !failure || failure->status == 400; /* asking again would end the same way */
     lines_frame(query, failure ? lines_error(query, failure) : BYTES("{\"complete\":true}"),
                 is_final ? EVENT_ID_FINAL : NULL, &query->ready);

@@ -58,6 +58,11 @@ const char *weir_result_query_id(const struct weir_result *result)
     return result->stream.query_id;
 }
 
+uint64_t weir_result_dropped(const struct weir_result *result)
+{
+    return result->stream.dropped;
+}
+
 static void pump(struct weir_result *result)
 {
     if (channel_check(&result->stream.channel, NEVER, NULL) == WEIR_OK)

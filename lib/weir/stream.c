@@ -94,6 +94,10 @@ static bool read_row(struct stream *stream, struct jtext_walk *line, struct weir
                 row->type = WEIR_ROW_VALUES;
                 read_values(stream, line);
             }
+        } else if (bytes_equal(name, BYTES("dropped"))) {
+            int64_t count;
+            if (weir_value_int64(json_take(line), &count))
+                stream->dropped = (uint64_t)count;
         } else if (json_take(line).len && bytes_equal(name, BYTES("snapshot_end"))) {
             row->type = WEIR_ROW_SNAPSHOT_END;
             is_row = stream->has_snapshot_end;

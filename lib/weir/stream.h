@@ -17,6 +17,7 @@ struct stream {
 
     struct buf lines;
     size_t taken_bytes;
+    _Atomic uint64_t dropped; /* as of the lines taken */
 
     struct buf header; /* holds the names below */
     const char *query_id;

@@ -281,6 +281,11 @@ void weir_result_free(struct weir_result *result);
 /* Any thread. These last as the result does. The id is NULL for a pull query. */
 const struct weir_column *weir_result_columns(const struct weir_result *result, size_t *count);
 const char *weir_result_query_id(const struct weir_result *result);
+/*
+ * Any thread. How many changes a drop policy has cost a push query, as the broker has said among
+ * the rows read so far. Once it is above 0, those rows no longer add up to the table.
+ */
+uint64_t weir_result_dropped(const struct weir_result *result);
 
 /*
  * Waits for the next row, for at most `timeout_ms`; zero or less means no timeout. It gives

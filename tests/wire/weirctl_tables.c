@@ -1,5 +1,6 @@
 /* weirctl tables, query, scan, changes and import. */
 #include "tests/support/http.h"
+#include "tests/support/scenario.h"
 #include "tests/support/shop.h"
 
 #include <criterion/criterion.h>
@@ -78,6 +79,23 @@ Test(weirctl_tables, a_push_query_prints_as_rows_come_and_fails_if_cut)
     shop.tap->budget = 0;
     shop_put(&shop, "b", "{}");
     expect_contains(ended(query, 1)->err, "after 2 rows: the result is incomplete");
+    shop_close(&shop);
+}
+
+Test(weirctl_tables, a_push_query_says_what_the_broker_dropped)
+{
+    struct shop shop = shop_open();
+    struct process *query = start_at(shop.tap->url, "", "query", "SELECT n FROM t EMIT CHANGES");
+    process_await(query, query->err_path, "changes follow", 1);
+    const char *id = json_text_at(http(shop.broker, "GET", "/v1/queries").json, "/queries/0/id");
+    http(shop.broker, "PUT", textf("/v1/clients/%s/policy", id),
+         requoted("{'throttle': {'message_interval': '1h'},"
+                  " 'queue': {'max_messages': 10, 'overflow': 'drop_newest'}}"),
+         .status = 200);
+    shop_fill(&shop, 0, 50, 1);
+    await_client(shop.broker, id, "/matched", "50");
+    http(shop.broker, "DELETE", textf("/v1/queries/%s", id), .status = 200);
+    expect_contains(ended(query, 0)->err, "the broker has dropped 39 changes");
     shop_close(&shop);
 }
 

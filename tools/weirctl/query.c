@@ -15,6 +15,7 @@ struct view {
     const struct weir_column *columns;
     size_t column_count;
     bool is_push; /* then each row shows its key, as later ones replace or remove it */
+    uint64_t dropped;
     mono_ns flushed_at;
 };
 
@@ -60,6 +61,15 @@ static void show(struct view *view, const struct weir_row *row)
     }
 }
 
+static void tell_of_drops(struct view *view, uint64_t dropped)
+{
+    if (dropped != view->dropped)
+        print_note("the broker has dropped %" PRIu64
+                   " changes so far, as they were not taken in time",
+                   dropped);
+    view->dropped = dropped;
+}
+
 static void show_all(struct view *view, struct weir_result *result)
 {
     struct sheet *sheet = &view->sheet;
@@ -67,6 +77,7 @@ static void show_all(struct view *view, struct weir_result *result)
     struct weir_row row;
     for (int64_t wait_ms = FLUSH_AFTER_MS; !sheet->is_closed;) {
         enum weir_status status = weir_result_poll(result, wait_ms, &row, &error);
+        tell_of_drops(view, weir_result_dropped(result));
         if (status == WEIR_OK)
             show(view, &row);
         else if (status != WEIR_TIMEOUT)
