@@ -61,6 +61,18 @@ static void close_attachment(struct attachment *attachment, uint8_t reason, cons
     sorter_fini(&query->sorter); /* at once, like the dues */
 }
 
+void queries_review(struct queries *queries)
+{
+    LIST_EACH (query, &queries->pushing, struct query, link) {
+        if (!query->follower.reader.table)
+            continue; /* it is about to say why */
+        struct reach reach = query_reach(query);
+        if (!reach_has_any(&reach))
+            close_attachment(&query->attachment, MQTT_NOT_AUTHORIZED,
+                             "its role may no longer subscribe to any row of the table");
+    }
+}
+
 static size_t held_bytes(const struct attachment *attachment)
 {
     return CONTAINER_OF(attachment, struct query, attachment)->sorter.memory;

@@ -79,6 +79,8 @@ struct query_order {
 };
 
 void queries_init(struct queries *queries);
+/* After a reload: ends the push queries whose callers may no longer read any row. */
+void queries_review(struct queries *queries);
 /* Answers the request, with a stream or an error. */
 void query_start(struct queries *queries, struct http_request *request, struct query_order order);
 /* Ends the answer: with an error, or as complete if `failure` is NULL. Safe during routing. */

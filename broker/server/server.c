@@ -73,6 +73,7 @@ static enum reload reload(struct server *server, struct setup *setup, struct buf
     define_carry_out(plan);
     put_in_force(server, setup);
     hub_reconfigure(&server->hub, server->config, tallies);
+    queries_review(&server->api.queries);
     loop_flush(&server->loop); /* a query that has lost its rights says so before it is cut */
     http_server_review(server->http);
     return RELOAD_DONE;

@@ -193,13 +193,17 @@ Test(queries, a_large_value_cannot_be_multiplied_without_bound)
 
 Test(queries, losing_access_ends_an_answer_with_an_error)
 {
-    struct broker *broker = broker_start(ORDERS "anonymous: {subscribe: ['#']}");
-    struct answer *push = ask(broker, PUSH);
-    skip_to(push, "snapshot_end");
-    broker_configure(broker, ORDERS "roles: []");
-    broker_signal(broker, SIGHUP);
-    expect_json(answer_next(push), "/error/code", "'unauthorized'");
-    broker_stop(broker);
+    for (const char *const *access = WORDS("roles: []", "anonymous: {subscribe: [other]}",
+                                           "anonymous: {subscribe: ['#'], deny_subscribe: ['#']}");
+         *access; access++) {
+        struct broker *broker = broker_start(ORDERS "anonymous: {subscribe: ['#']}");
+        struct answer *push = ask(broker, PUSH);
+        skip_to(push, "snapshot_end");
+        broker_configure(broker, textf(ORDERS "%s", *access));
+        broker_signal(broker, SIGHUP);
+        expect_json(answer_next(push), "/error/code", "'unauthorized'");
+        broker_stop(broker);
+    }
 }
 
 Test(queries, an_id_is_neither_a_likely_client_id_nor_used_again_after_a_restart)
