@@ -78,6 +78,19 @@ static void send_some(struct stretch *stretch, enum mqtt_version version, uint8_
         qos ? send_alike(stretch, MQTT_V311, 1) : send_alike(stretch, MQTT_V311, 0);
 }
 
+/* A short queue of messages that no other client has read is scattered, and none is in the cache.
+ */
+static void warm_up(const struct ring_entry *first, size_t count)
+{
+    enum { SHORT_QUEUE = 128, LINE = 64 };
+    if (count > SHORT_QUEUE || first->kind != ENTRY_MESSAGE || first->msg->refs > 1)
+        return;
+    for (const struct ring_entry *entry = first; entry < first + count; entry++)
+        for (size_t offset = 0; offset < 3 * LINE; offset += LINE)
+            __builtin_prefetch((const char *)entry->msg + offset);
+    __asm__ volatile(""); /* or the compiler sees a function with no effect */
+}
+
 void express_send(struct client *client, struct pull *pull, struct batch *batch, size_t room)
 {
     struct flow *flow = pull->flow;
@@ -89,6 +102,7 @@ void express_send(struct client *client, struct pull *pull, struct batch *batch,
         buf_reserve(&batch->bytes, room + DRAFT_LENT_PAYLOAD + MOST_FRAMING + MSG_PADDING);
     if (!start)
         return;
+    warm_up(first, count);
     struct stretch stretch = {
         .next = first,
         .at = start,

@@ -106,7 +106,8 @@ static void on_publish(struct client *client, struct mqtt_publish *publish)
     } else if (is_exactly_once && !receipts_add(session, publish->packet_id)) {
         client_close(client, MQTT_UNSPECIFIED_ERROR, "out of memory");
     } else if (take_publish(client, publish)) {
-        acknowledge(client, publish, MQTT_SUCCESS, NULL);
+        if (publish->qos || client->hub->keeper.owes_sync)
+            acknowledge(client, publish, MQTT_SUCCESS, NULL);
     } else if (is_exactly_once) {
         receipts_remove(session, publish->packet_id);
     }

@@ -139,12 +139,23 @@ static struct topic *refresh(struct router *router, struct topic *topic, struct 
     return relink(router, topic, buf_bytes(matching.links)) ? topic : NULL;
 }
 
+/* Names are short and nearly always match, so comparing words beats calling memcmp(). */
+static inline bool is_named(const struct topic *topic, struct bytes name)
+{
+    const size_t word = sizeof(uint64_t);
+    if (name.len != topic->hh.keylen || name.len < word)
+        return bytes_equal(bytes_of(topic->name, topic->hh.keylen), name);
+    for (size_t at = 0; at + word < name.len; at += word)
+        if (memcmp(topic->name + at, name.data + at, word) != 0)
+            return false;
+    return !memcmp(topic->name + name.len - word, name.data + name.len - word, word);
+}
+
 struct topic *topics_get(struct router *router, struct bytes name, struct topic *passing)
 {
     unsigned hash = hash_bytes(name.data, name.len);
     struct topic **shortcut = &router->shortcuts[hash % ROUTER_SHORTCUTS], *topic = *shortcut;
-    if (UNLIKELY(!topic || topic->hh.hashv != hash ||
-                 !bytes_equal(bytes_of(topic->name, topic->hh.keylen), name))) {
+    if (UNLIKELY(!topic || topic->hh.hashv != hash || !is_named(topic, name))) {
         HASH_FIND_BYHASHVALUE(hh, router->topics, name.data, name.len, hash, topic);
         *shortcut = topic;
     }
