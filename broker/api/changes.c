@@ -105,7 +105,7 @@ static void add_events(struct changes_call *call, const struct excerpt *excerpt,
     struct follower *follower = &call->follower;
     struct reach reach = reach_of(follower->reader.table, &call->request->identity);
     struct mask concerned = mask_either(matches->after, matches->before);
-    for (; call->room && follower->done < excerpt->last; follower->done++) {
+    for (; call->room && follower->done < matches->last; follower->done++) {
         size_t slot = follower->done + 1 - excerpt->first;
         const struct change *change = excerpt->changes[slot];
         if (mask_has(&concerned, slot) && change->time >= call->since &&

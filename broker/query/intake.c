@@ -144,7 +144,7 @@ static void follow(struct query *query, mono_ns deadline)
     const struct excerpt *excerpt;
     for (uint64_t room; query->phase != PHASE_ENDING && (room = room_for_changes(query)) &&
                         (excerpt = follower_next(follower, query->statement->where, &matches));) {
-        queue_excerpt(query, excerpt, &matches, min_u64(excerpt->last, follower->done + room));
+        queue_excerpt(query, excerpt, &matches, min_u64(matches.last, follower->done + room));
         if (clock_now() >= deadline || hub->router.flows.wants_flush) {
             errand_wake(&follower->reader.errand);
             break;

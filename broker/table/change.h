@@ -31,6 +31,7 @@ struct excerpt {
 /* The changes whose row matches a predicate after them, and those whose row did before. */
 struct matches {
     struct mask after, before;
+    uint64_t last; /* the last change that was looked at */
 };
 
 /* Takes changes off the front of *log: as many as a block holds, until they reach `max_bytes`. */

@@ -8,6 +8,9 @@
 
 #define ERRAND_SLICE (500 * MICROSECOND)
 
+/* Rows with more text than this to be read are taken in pieces, to keep a slice short. */
+enum { ERRAND_PIECE_BYTES = 256 << 10 };
+
 struct errands {
     struct loop *loop;
     struct list ready;
@@ -27,4 +30,10 @@ void errand_wake(struct errand *errand);
 static inline void errand_cancel(struct errand *errand)
 {
     list_remove(&errand->link);
+}
+
+/* How many rows make a piece, if `count` of them have `cost` bytes to be read. */
+static inline uint64_t errand_piece(uint64_t count, uint64_t cost)
+{
+    return max_u64(count * ERRAND_PIECE_BYTES / cost, 1);
 }

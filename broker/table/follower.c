@@ -112,6 +112,18 @@ static struct excerpt *find_excerpt(struct follower *follower, struct table *tab
     return excerpt;
 }
 
+static struct matches candidates(const struct excerpt *excerpt, uint64_t done,
+                                 const struct predicate *where)
+{
+    struct matches all = {excerpt->after->live, excerpt->before->live, excerpt->last};
+    uint64_t cost = excerpt->size * predicate_readings(where);
+    if (cost <= ERRAND_PIECE_BYTES)
+        return all;
+    uint64_t last = min_u64(all.last, done + errand_piece(all.last + 1 - excerpt->first, cost));
+    struct mask piece = mask_between(done + 1 - excerpt->first, last + 1 - excerpt->first);
+    return (struct matches){mask_both(all.after, piece), mask_both(all.before, piece), last};
+}
+
 struct excerpt *follower_next(struct follower *follower, const struct predicate *where,
                               struct matches *matches)
 {
@@ -130,7 +142,7 @@ struct excerpt *follower_next(struct follower *follower, const struct predicate 
     if (!excerpt_decode(excerpt, table->rows.schema, table->columns_version))
         return fail(follower, &failure_no_memory);
     struct sieve *sieve = &table->tables->sieve;
-    *matches = (struct matches){excerpt->after->live, excerpt->before->live};
+    *matches = candidates(excerpt, follower->done, where);
     return predicate_sift(where, excerpt->after, &matches->after, sieve) &&
                    predicate_sift(where, excerpt->before, &matches->before, sieve)
                ? excerpt

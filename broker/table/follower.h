@@ -11,8 +11,9 @@ struct follower {
 };
 
 /*
- * Gives the excerpt that holds change `done + 1`, and which of its changes match. If it returns
- * NULL, either reader.failure is set or the reader will be woken when there is more.
+ * Gives the excerpt that holds change `done + 1`, and which of its changes up to matches->last
+ * match. If it returns NULL, either reader.failure is set or the reader will be woken when there is
+ * more.
  */
 struct excerpt *follower_next(struct follower *follower, const struct predicate *where,
                               struct matches *matches);

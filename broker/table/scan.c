@@ -8,8 +8,6 @@ enum {
     MOST_BLOCKS = 2048,
     MOST_ROWS = 4096, /* found in one sweep, as visiting them takes time too */
     LONGEST_STRIDE = 16,
-    /* A block with more text than this to be read is taken in pieces, to keep slices short. */
-    PIECE_BYTES = 256 << 10,
     MOST_PIECES = 64,
 };
 
@@ -91,7 +89,7 @@ static void (*const executors[])(struct tables *tables, struct sweep *sweep) = {
 /* The slot after the piece that starts at `slot`, in a block that has `cost` bytes to be read. */
 static size_t end_of_piece(const struct shelf *shelf, size_t slot, uint64_t cost)
 {
-    uint64_t left = max_u64((uint64_t)shelf->count * PIECE_BYTES / cost, 1);
+    uint64_t left = errand_piece(shelf->count, cost);
     for (; left && (slot = mask_next(&shelf->block->live, slot)) < BLOCK_ROWS; left--)
         slot++;
     return slot;
@@ -110,7 +108,7 @@ static size_t list_blocks(const struct scan *scan, const struct rows *rows, size
         }
         size_t first = 0, end = BLOCK_ROWS;
         uint64_t cost = shelf->bytes * readings;
-        if (cost > PIECE_BYTES) {
+        if (cost > ERRAND_PIECE_BYTES) {
             first = place_in_block(place);
             end = end_of_piece(shelf, first, cost);
             pieces++;

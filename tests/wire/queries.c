@@ -251,3 +251,22 @@ Test(queries, sorted_rows_that_wait_count_against_the_brokers_memory)
     expect_json(answer_next(largest), "/error/code", "'slow_consumer'");
     broker_stop(broker);
 }
+
+Test(queries, a_costly_predicate_sees_each_change_once)
+{
+    struct broker *broker = broker_start(ORDERS);
+    const char *where = textf("%s status LIKE '%%x'", text_repeat("status LIKE '%y' OR ", 30));
+    struct answer *push = ask(broker, textf("SELECT n FROM orders WHERE %s EMIT CHANGES", where));
+    skip_to(push, "snapshot_end");
+    put_orders(broker, 1, 300, 1, 1000);
+    put_orders(broker, 1, 300, 2, 0);
+    struct json_object *page =
+        table_post(broker, "orders/changes",
+                   textf("{`where`: `%s`, `since`: `2020-01-01`, `columns`: []}", where), 200);
+    cr_assert_eq(json_count_at(page, "/events"), 600);
+    for (int i = 0; i < 600; i++) {
+        expect_line(push, textf("{'key':'%d','row':%s}", i % 300 + 1, i < 300 ? "[1]" : "null"));
+        expect_json(page, textf("/events/%d/key", i), textf("'%d'", i % 300 + 1));
+    }
+    broker_stop(broker);
+}
