@@ -9,9 +9,20 @@ static unsigned layout_control(const uint8_t *at, size_t len)
     return (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? code : 0;
 }
 
+static bool is_plain(uint8_t byte)
+{
+    return byte >= ' ' && byte < 0x7F && byte != '"' && byte != '\\';
+}
+
 static void escape(struct buf *out, struct bytes text, bool quoted)
 {
     while (text.len) {
+        size_t plain = 0;
+        while (plain < text.len && is_plain(text.data[plain]))
+            plain++;
+        buf_append(out, bytes_of(text.data, plain));
+        if (!(text = bytes_skip(text, plain)).len)
+            break;
         size_t len = utf8_char_len(text);
         uint8_t lead = text.data[0];
         if (!len)

@@ -57,18 +57,23 @@ void reading_add_past(struct reading *reading, struct bytes position, bool is_pa
     query_add(&reading->filter, ")");
 }
 
+static const char *how_to_read(const struct source *source, const struct db_type *type)
+{
+    const char *cast = source->config->odbc ? source->db->dialect->odbc_read : NULL;
+    return cast && !type->is_verbatim ? cast : type->read;
+}
+
 static void add_selection(struct query *query, struct source *source, const struct reading *reading)
 {
     const struct shape *shape = &source->shape;
-    const char *read_as = source->config->odbc ? query->dialect->odbc_read : NULL;
     for (size_t i = 0; i < shape->read_count; i++) {
         const struct column *column = shape->read[i];
         query_add(query, i ? ", " : "SELECT ");
         if (reading->tally == TALLY_NONE && !order_has(&reading->order, column))
             query_add(query, "NULL");
         else
-            query_add_column(query, read_as ? read_as : column->type->read,
-                             alias_of(reading, column), column->name);
+            query_add_column(query, how_to_read(source, column->type), alias_of(reading, column),
+                             column->name);
     }
     if (reading->from.text.len) {
         query_add(query, ", CASE WHEN t.%n IS NOT NULL THEN 1 END", shape->key.columns[0]->name);

@@ -25,7 +25,7 @@ static inline bool text_is(const struct buf *buf, const char *text)
 }
 
 /* Appends `text` between two `quote`s, with each one inside it doubled, as SQL wants. */
-static inline void text_append_quoted(struct buf *buf, struct bytes text, char quote)
+static inline void text_append_quoted(struct buf *buf, struct bytes text, uint8_t quote)
 {
     buf_append_byte(buf, quote);
     for (size_t i = 0; i < text.len; i++) {

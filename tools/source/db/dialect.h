@@ -13,6 +13,7 @@ struct db_type {
     const char *read; /* as text with nothing rounded away */
     const char *order;
     const char *bind;
+    bool is_verbatim; /* the ODBC driver passes its text through, so `odbc_read` is not needed */
 };
 
 /* The values in each row that `catalog` gives. */

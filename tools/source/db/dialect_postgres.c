@@ -2,14 +2,12 @@
 
 static const struct db_type types[] = {
     {"bool", .kind = SQL_BOOLEAN},
-    {"int[248]", .kind = SQL_BIGINT},
-    {"oid", .kind = SQL_BIGINT},
+    {"@(int[248]|oid)", SQL_BIGINT, .is_verbatim = true},
     {"float[48]", .kind = SQL_DOUBLE},
-    {"numeric", .kind = SQL_DECIMAL},
-    {"timestamp", .kind = SQL_TIMESTAMP},
-    {"timestamptz", .kind = SQL_TIMESTAMP},
-    {"json", .kind = SQL_JSON},
-    {"jsonb", .kind = SQL_JSON},
+    {"numeric", SQL_DECIMAL, .is_verbatim = true},
+    {"timestamp?(tz)", .kind = SQL_TIMESTAMP},
+    {"json?(b)", .kind = SQL_JSON},
+    {"bpchar", SQL_STRING, .is_verbatim = true}, /* a cast would drop its padding */
     {"*", .kind = SQL_STRING},
 };
 
@@ -48,7 +46,7 @@ const struct dialect dialect_postgres = {
     .close_quote = '"',
     .types = types,
     .odbc_read = "@::text",
-    .odbc_options = "UseDeclareFetch=1;Fetch=2000;LFConversion=0",
+    .odbc_options = "UseDeclareFetch=1;Fetch=5000;Protocol=7.4-1;LFConversion=0",
     .session = session,
     .catalog = catalog,
     .limit = " LIMIT %u",
