@@ -82,23 +82,24 @@ static bool narrow(struct sources_config *config, const char *table, struct buf 
     return !table;
 }
 
-static bool run(struct arguments *arguments)
+static bool run(const struct arguments *arguments)
 {
     struct sources_config config;
     struct buf error = {0}, shown = {0};
     bool is_plan = !strcmp(arguments->command, "plan");
     bool is_good = sources_config_load(&config, arguments->path, !is_plan, &error) &&
                    narrow(&config, arguments->table, &error);
-    arguments->errand.weir = &config.weir;
+    struct errand errand = arguments->errand;
+    errand.weir = &config.weir;
     escape_text(&shown, buf_bytes(&error));
     if (!is_good)
         fprintf(stderr, "weir-source: %s\n", text_of(&shown));
     else if (arguments->only_checks)
         printf("%s is valid\n", arguments->path);
     else if (*arguments->command)
-        is_good = run_command(&config, &arguments->errand, is_plan ? plan_write : drop_slot);
+        is_good = run_command(&config, &errand, is_plan ? plan_write : drop_slot);
     else
-        is_good = crew_run(&config, arguments->errand);
+        is_good = crew_run(&config, errand);
     sources_config_fini(&config);
     buf_fini(&error);
     buf_fini(&shown);
