@@ -676,6 +676,7 @@ components:
             max_queued_bytes: {type: [integer, "null"]}
             retained_bytes: {type: integer}
             resident_bytes: {type: integer}
+            anonymous_bytes: {type: integer, description: The same without mapped files such as the store.}
         policies:
           description: In order, and `default` last.
           type: array

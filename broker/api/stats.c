@@ -27,6 +27,7 @@ static void describe_memory(struct buf *out, const struct hub *hub, const struct
     reply_number(out, "max_queued_bytes", hub->config->limits.max_queued_bytes);
     reply_number(out, "retained_bytes", retained_memory(&hub->router.retained));
     reply_number(out, "resident_bytes", totals->resident_bytes);
+    reply_number(out, "anonymous_bytes", totals->anonymous_bytes);
     reply_close(out, '}');
 }
 

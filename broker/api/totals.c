@@ -2,14 +2,19 @@
 
 #include <unistd.h>
 
-static uint64_t resident_bytes(void)
+/* The file gives pages: in all, resident, and resident for a file such as the store. */
+static void measure_memory(struct totals *totals)
 {
     char line[128] = "";
     FILE *file = fopen("/proc/self/statm", "re");
-    const char *pages = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    char *pages = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
     if (file)
         fclose(file);
-    return pages ? strtoull(pages, NULL, 10) * (uint64_t)getpagesize() : 0;
+    if (!pages)
+        return;
+    uint64_t page = (uint64_t)getpagesize();
+    totals->resident_bytes = strtoull(pages, &pages, 10) * page;
+    totals->anonymous_bytes = totals->resident_bytes - strtoull(pages, NULL, 10) * page;
 }
 
 static void add_session(struct census *census, struct session *session, bool is_ending)
@@ -64,6 +69,6 @@ bool totals_end(struct totals *totals, struct hub *hub)
     hub->census = NULL;
     for (size_t i = 0; i < hub_tally_count(hub); i++)
         add_sums(&totals->all, &totals->by_policy[i]);
-    totals->resident_bytes = resident_bytes();
+    measure_memory(totals);
     return true;
 }

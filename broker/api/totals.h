@@ -13,7 +13,7 @@ struct sums {
 
 struct totals {
     struct census census;
-    uint64_t resident_bytes;
+    uint64_t resident_bytes, anonymous_bytes;
     struct sums all;
     struct sums by_policy[]; /* in the order of hub.tallies */
 };

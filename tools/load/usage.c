@@ -23,6 +23,7 @@ bool usage_read(struct usage *usage, pid_t pid)
     *usage = (struct usage){.cpu_ns = clock_read(cpu_clock)};
     while (fgets(text, sizeof text, status)) {
         take_kibibytes(text, BYTES("VmRSS:"), &usage->resident_bytes);
+        take_kibibytes(text, BYTES("RssAnon:"), &usage->anonymous_bytes);
         take_kibibytes(text, BYTES("VmHWM:"), &usage->peak_resident_bytes);
     }
     fclose(status);

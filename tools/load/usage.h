@@ -8,6 +8,7 @@
 struct usage {
     uint64_t cpu_ns; /* user and system time of all its threads, ended ones too */
     uint64_t resident_bytes, peak_resident_bytes;
+    uint64_t anonymous_bytes; /* resident, but for mapped files */
 };
 
 /* Returns false if there is no such process. */

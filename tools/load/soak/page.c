@@ -112,7 +112,7 @@ static void write_plots(struct buf *out, const struct soak *soak)
         {MEASURE_PUBLISHED, "Published", "messages a second", 1},
         {MEASURE_DELIVERED, "Delivered", "messages a second", 1},
         {MEASURE_CONNECTED, "Connected", "clients", 1},
-        {MEASURE_RESIDENT_BYTES, "Broker memory", "MiB resident", 0x1p20},
+        {MEASURE_ANONYMOUS_BYTES, "Broker memory", "MiB, without mapped files", 0x1p20},
         {MEASURE_QUEUED_BYTES, "Queue memory", "MiB", 0x1p20},
         {MEASURE_QUEUED, "Queued", "messages", 1},
     };

@@ -15,14 +15,14 @@ enum { MIN_SAMPLES = 40, MAX_SAMPLES = 900, DRAIN_SAMPLES = 120, MIN_QUARTER = 3
 
 const char *const timeline_keys[MEASURES] = {
     "seconds", "published_per_second", "delivered_per_second", "connected",
-    "queued",  "queued_bytes",         "resident_bytes",
+    "queued",  "queued_bytes",         "anonymous_bytes",
 };
 
 static void show_progress(struct soak *soak, const double *now)
 {
     char memory[32] = "";
-    if (!isnan(now[MEASURE_RESIDENT_BYTES]))
-        snprintf(memory, sizeof memory, ", %.1f MiB", now[MEASURE_RESIDENT_BYTES] / MEBIBYTE);
+    if (!isnan(now[MEASURE_ANONYMOUS_BYTES]))
+        snprintf(memory, sizeof memory, ", %.1f MiB", now[MEASURE_ANONYMOUS_BYTES] / MEBIBYTE);
     log_info(&soak->log, "progress",
              "%s, %.0f of %.0f s: %.0f clients, %.0f in/s, %.0f out/s%s, %" PRIu64 " faults",
              soak->phase == PHASE_PUBLISHING ? "publishing" : "draining", now[MEASURE_SECONDS],
@@ -50,7 +50,7 @@ static void measure(struct soak *soak, mono_ns now, double *values)
     watcher_read(soak->watcher, values);
     struct usage usage;
     if (soak->target->pid && usage_read(&usage, soak->target->pid))
-        values[MEASURE_RESIDENT_BYTES] = (double)usage.resident_bytes;
+        values[MEASURE_ANONYMOUS_BYTES] = (double)usage.anonymous_bytes;
 }
 
 static double milliseconds_at(const struct histogram *latency, double share)
@@ -147,7 +147,7 @@ void timeline_judge_memory(struct soak *soak)
     size_t count = 0;
     for (size_t i = 0; i < timeline->publishing_count && count < COUNT_OF(own); i++) {
         most_queued = fmax(most_queued, timeline_series(timeline, MEASURE_QUEUED_BYTES)[i]);
-        own[count] = timeline_series(timeline, MEASURE_RESIDENT_BYTES)[i] - most_queued;
+        own[count] = timeline_series(timeline, MEASURE_ANONYMOUS_BYTES)[i] - most_queued;
         count += !isnan(own[count]);
     }
     size_t quarter = count / 4;

@@ -12,7 +12,7 @@ enum measure {
     MEASURE_CONNECTED,
     MEASURE_QUEUED,
     MEASURE_QUEUED_BYTES,
-    MEASURE_RESIDENT_BYTES,
+    MEASURE_ANONYMOUS_BYTES,
     MEASURES, /* then come the latencies of each group of subscribers */
 };
 

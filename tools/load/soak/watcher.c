@@ -20,7 +20,7 @@ struct watcher {
     pthread_t thread;
     bool has_thread;
     _Atomic enum duty duty;
-    _Atomic uint64_t queued, queued_bytes, resident_bytes;
+    _Atomic uint64_t queued, queued_bytes, anonymous_bytes;
     uint64_t dice, page_offset, matched;
     bool *overridden[SCENARIO_MAX_GROUPS]; /* for each client of a group that is retuned */
 };
@@ -80,7 +80,7 @@ static void read_totals(struct watcher *watcher)
     struct weir_value memory = weir_value_member(stats, "memory");
     watcher->queued = number_in(stats, "queued");
     watcher->queued_bytes = number_in(memory, "queued_bytes");
-    watcher->resident_bytes = number_in(memory, "resident_bytes");
+    watcher->anonymous_bytes = number_in(memory, "anonymous_bytes");
     check_balance(watcher, stats, "the broker");
     uint64_t matched = number_in(stats, "matched");
     if (matched < watcher->matched)
@@ -303,7 +303,7 @@ void watcher_read(const struct watcher *watcher, double *values)
         return;
     values[MEASURE_QUEUED] = (double)watcher->queued;
     values[MEASURE_QUEUED_BYTES] = (double)watcher->queued_bytes;
-    values[MEASURE_RESIDENT_BYTES] = (double)watcher->resident_bytes;
+    values[MEASURE_ANONYMOUS_BYTES] = (double)watcher->anonymous_bytes;
 }
 
 void watcher_stop_meddling(struct watcher *watcher)
