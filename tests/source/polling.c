@@ -1,6 +1,9 @@
 /* Late commits, ties, clocks and transaction ids. */
 #include "tests/source/rig.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 #include <stdlib.h>
 
 /* Row 11 takes its id and time first, and commits after row 12 has been copied. */
@@ -158,4 +161,24 @@ Test(catalog, a_change_reloads_a_polled_table)
 Test(catalog, a_change_reloads_a_replicated_table)
 {
     alter_columns(POSTGRES, "logical_replication");
+}
+
+Test(sqlite, a_replaced_file_is_followed_and_a_missing_one_is_not_created)
+{
+    struct rig *rig = rig_start(SQLITE);
+    const char *path = textf("%s/shop.db", rig->folder), *next = textf("%s.next", path);
+    ask(rig->db, "PRAGMA journal_mode = DELETE");
+    rig_create_orders(rig, 5, "NULL");
+    ask(rig->db, "VACUUM INTO '%s'", next);
+    ask(rig->db, "DELETE FROM orders WHERE id > 3");
+    rig_configure(rig, "full_load", "every: 20ms");
+    struct process *source = rig_follow(rig);
+    await_copy(rig, source);
+    cr_assert_eq(rename(next, path), 0);
+    process_await(source, source->out_path, "\"ingested\": 5, \"changed\": 2", 1);
+    expect_status(process_end(source, SIGTERM), 0);
+
+    cr_assert_eq(unlink(path), 0);
+    expect_refusal(rig, WORDS("connect failed"));
+    cr_assert_neq(access(path, F_OK), 0);
 }

@@ -79,6 +79,8 @@ struct rig *rig_start(enum product product)
                         .folder = scratch_folder()};
     if (product == REAL_SQLSERVER && !(rig->login.odbc = getenv("WEIR_TEST_SQLSERVER")))
         cr_skip_test("WEIR_TEST_SQLSERVER is not set");
+    if (product == SQLITE)
+        file_write(rig->folder, "shop.db", "");
     if (product == SQLITE || product == SQLSERVER)
         rig->login.odbc =
             textf("Driver=%s;Database=%s/shop.db",

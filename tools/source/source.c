@@ -15,6 +15,10 @@ struct source source_new(const struct errand *errand, const struct source_config
 
 bool source_look(struct source *source)
 {
+    if (source->db && source->db->dialect->is_file) {
+        db_close(source->db);
+        source->db = NULL;
+    }
     if (!source->db)
         source->db = db_open(source->config, &source->fault);
     shape_fini(&source->shape);

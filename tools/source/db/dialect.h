@@ -35,6 +35,7 @@ struct dialect {
 
     bool is_paged;       /* its driver would hold a whole result in memory */
     bool has_snapshots;  /* a long read in one transaction holds up no writer */
+    bool is_file;        /* which may be replaced, while a connection goes on reading the old one */
     bool has_text_times; /* timestamps are kept in columns of text */
 };
 

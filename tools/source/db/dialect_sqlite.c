@@ -34,5 +34,6 @@ const struct dialect dialect_sqlite = {
     .now = "strftime('%Y-%m-%d %H:%M:%f', 'now')",
     .day_ago = "datetime('now', '-1 day')",
     .is_paged = true,
+    .is_file = true,
     .has_text_times = true,
 };

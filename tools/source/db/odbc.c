@@ -202,8 +202,11 @@ struct db *odbc_open(const struct source_config *config, struct fault *fault)
     SQLSetEnvAttr(self->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0);
     SQLAllocHandle(SQL_HANDLE_DBC, self->environment, &self->connection);
     SQLSetConnectAttr(self->connection, SQL_ATTR_LOGIN_TIMEOUT, (SQLPOINTER)LOGIN_SECONDS, 0);
-    /* Which options to give is only known once the database has answered. */
-    if (log_in(self, config, NULL) && pick_dialect(self) && self->db.dialect->odbc_options) {
+    /* SQLite's driver would create a missing file. */
+    const char *first_options = strcasestr(config->odbc, "Driver=SQLite") ? "NoCreat=1" : NULL;
+    /* Which other options to give is only known once the database has answered. */
+    if (log_in(self, config, first_options) && pick_dialect(self) &&
+        self->db.dialect->odbc_options) {
         SQLDisconnect(self->connection);
         log_in(self, config, self->db.dialect->odbc_options);
     }
