@@ -182,3 +182,17 @@ Test(sqlite, a_replaced_file_is_followed_and_a_missing_one_is_not_created)
     expect_refusal(rig, WORDS("connect failed"));
     cr_assert_neq(access(path, F_OK), 0);
 }
+
+Test(pages, hold_fewer_rows_when_rows_are_wide)
+{
+    struct rig *rig = rig_start(SQLITE);
+    /* The driver reads a page whole, so one that reached the faulty last row would give no row. */
+    ask(rig->db, "CREATE VIEW orders AS SELECT id, hex(zeroblob(25000)) AS body,"
+                 " abs(-9223372036854775807 - id / 200) AS fault FROM ids");
+    ask(rig->db, "CREATE TABLE ids (id integer PRIMARY KEY)");
+    ask(rig->db, "INSERT INTO ids WITH RECURSIVE n(id) AS"
+                 " (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 200) SELECT id FROM n");
+    rig_configure(rig, "full_load", "key: id");
+    expect_refusal(rig, WORDS("integer overflow"));
+    cr_assert_gt(json_int_at(http(rig->broker, "GET", "/v1/tables/orders").json, "/rows"), 100);
+}

@@ -3,7 +3,8 @@
 #include "tools/source/key.h"
 #include "tools/source/text.h"
 
-enum { PAGE_ROWS = 5000 };
+/* A driver holds a page in memory, so each is sized by the rows of the one before. */
+enum { FIRST_PAGE_ROWS = 100, MAX_PAGE_ROWS = 5000, PAGE_BYTES = 4 << 20 };
 
 struct reading reading_new(struct source *source, struct buf *position, enum tally tally)
 {
@@ -125,16 +126,25 @@ static bool take(struct source *source, struct reading *reading, const struct by
            sink_send_if_full(source);
 }
 
+/* A limit of 0 is none. Returns the limit for the next page, or 0 if this was the last. */
+static uint64_t copy_page(struct source *source, struct reading *reading, uint64_t limit)
+{
+    uint64_t count = 0, bytes = 1;
+    start(source, reading, "", limit);
+    for (const struct bytes *row; (row = db_next(source->db)) && take(source, reading, row);
+         count++)
+        for (size_t i = 0; limit && i < source->db->width; i++)
+            bytes += row[i].len;
+    return limit && count == limit ? min_u64(1 + count * PAGE_BYTES / bytes, MAX_PAGE_ROWS) : 0;
+}
+
 bool reading_copy(struct source *source, struct reading *reading)
 {
-    uint64_t limit = source->db->dialect->is_paged ? PAGE_ROWS : 0, count;
+    uint64_t limit = source->db->dialect->is_paged ? FIRST_PAGE_ROWS : 0;
     sink_tally(source, reading->tally);
-    do {
-        start(source, reading, "", limit);
-        count = 0;
-        for (const struct bytes *row; (row = db_next(source->db)) && take(source, reading, row);)
-            count++;
-    } while (limit && count == limit);
+    do
+        limit = copy_page(source, reading, limit);
+    while (limit);
     sink_tally(source, TALLY_NONE);
     reading_fini(reading);
     return source_is_well(source);

@@ -46,7 +46,7 @@ const struct dialect dialect_postgres = {
     .close_quote = '"',
     .types = types,
     .odbc_read = "@::text",
-    .odbc_options = "UseDeclareFetch=1;Fetch=5000;Protocol=7.4-1;LFConversion=0",
+    .odbc_options = "UseDeclareFetch=1;Fetch=1000;Protocol=7.4-1;LFConversion=0",
     .session = session,
     .catalog = catalog,
     .limit = " LIMIT %u",
