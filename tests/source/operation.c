@@ -1,5 +1,6 @@
 /* The command line, the config, quotas, secrets, outages and figures. */
 #include "tests/source/rig.h"
+#include "tests/support/credentials.h"
 #include "tests/support/dialogue.h"
 
 #include <stdlib.h>
@@ -144,6 +145,45 @@ Test(secrets, come_from_a_file_and_are_never_logged)
     rig->login.odbc = "Driver=Absent PWD=sesame";
     rig_configure(rig, "xmin", "");
     expect_refusal(rig, WORDS("Absent PWD=******"));
+}
+
+static void log_in_over_tls(struct rig *rig, const char *keys)
+{
+    rig->config_path =
+        file_write(rig->broker->folder, "sources.yaml",
+                   textf("weir: {url: 'https://127.0.0.1:%s', %s}\n"
+                         "sources: [{table: orders, odbc: '%s', mode: full_load}]",
+                         broker_port(rig->broker, LISTENER_HTTP_TLS), keys, rig->login.odbc));
+}
+
+Test(secrets, reach_weir_over_tls_and_a_refusal_stops_the_process)
+{
+    struct rig *rig = rig_start(SQLITE);
+    rig_create_orders(rig, 3, "NULL");
+    const char *hash = quick_hash("open:sesame");
+    rig->broker =
+        broker_start(textf("roles: [{name: filler, admin: true, subscribe: ['orders/#']},\n"
+                           "        {name: reader, subscribe: ['#']}]\n"
+                           "users: [{name: ada, role: filler, password_hash: '%s'},\n"
+                           "        {name: bob, role: reader, password_hash: '%s'}]",
+                           hash, hash),
+                     .tls = true);
+    file_write(rig->broker->folder, "secret", "open:sesame\n");
+    static const char *const refused[] = {"ca: ca.pem", "ca: ca.pem, user: ada, password: sesame",
+                                          "ca: ca.pem, user: bob, password_file: secret"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        log_in_over_tls(rig, refused[i]);
+        struct process *source = process_wait(rig_follow(rig));
+        expect_status(source, 1);
+        expect_contains(source->err, "error: orders: Weir: ");
+        cr_assert_null(strstr(source->err, "sesame"));
+    }
+    log_in_over_tls(rig, "user: ada, password_file: secret");
+    expect_refusal(rig, WORDS("certificate"));
+    log_in_over_tls(rig, "ca: ca.pem, user: ada, password_file: secret");
+    expect_run(rig, 3, 3);
+    ask(rig->db, "DELETE FROM orders WHERE id = 2");
+    expect_run(rig, 2, 1);
 }
 
 Test(ownership, others_cannot_write_and_a_source_takes_no_table_of_theirs)

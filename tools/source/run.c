@@ -19,10 +19,7 @@ static bool look(struct source *source, bool is_new)
         return false;
     if (!is_new && text_is(&source->state.fingerprint, source->shape.fingerprint))
         return true;
-    if (!plan_approve(source))
-        return false;
-    source->has_fitted = true;
-    return true;
+    return plan_approve(source);
 }
 
 static void log_columns(struct source *source)
@@ -104,6 +101,7 @@ static void run_once(struct source *source, bool must_reconcile)
         log_columns(source);
     start_run(source);
     adopt_shape(source);
+    source->has_fitted |= source_is_well(source);
     if (!quota_left(source) && !quota_pause(source))
         return;
     if (state->phase == PHASE_FOLLOW) {

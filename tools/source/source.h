@@ -33,7 +33,7 @@ struct source {
     struct stream *stream; /* logical_replication's, while it is open */
     mono_ns run_started;
     mono_ns reread_after[MAX_LANES], reconcile_after;
-    bool has_fitted; /* its mode has passed the check once */
+    bool has_fitted; /* its mode has passed the check, and Weir has accepted its table, once */
 };
 
 #define source_log(source, level, format, ...)                                       \
