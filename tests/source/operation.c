@@ -29,6 +29,8 @@ Test(command, says_what_is_wrong_with_a_config_but_no_secret)
         {"odbc: DSN=a, mode: xmin, slot: a", "no use for slot"},
         {"mode: xmin", "one of odbc and postgres"},
         {"postgres: password=open sesame, mode: xmin", "must be a libpq string"},
+        {"postgres: 'postgresql://ada:sesame/1@127.0.0.1/shop', mode: xmin", "write %40 or %2F"},
+        {"postgres: 'postgres://ada:open@sesame@127.0.0.1', mode: xmin", "write %40 or %2F"},
         {"odbc: sesame, mode: xmin", "must be like"},
         {"odbc: DSN=a, mode: xmin, from: a.b.c", "expected table or schema.table"},
         {"odbc: DSN=a, mode: xmin, password_file: absent", "cannot read"},

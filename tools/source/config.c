@@ -105,9 +105,19 @@ static const char *check_odbc(const char *text)
                : "must be like \"Driver=SQLite3;Database=shop.db\" or \"DSN=shop\"";
 }
 
+/* libpq would take parts of such a password for the host, port or database, and quote those. */
+static bool has_stray_at_sign(const char *text)
+{
+    bool is_uri = !strncmp(text, "postgres://", 11) || !strncmp(text, "postgresql://", 13);
+    const char *end = is_uri ? strpbrk(strchr(text, '/') + 2, "@/") : NULL;
+    return end && memchr(end + 1, '@', strcspn(end + 1, "?"));
+}
+
 /* libpq's own complaint would quote the string. */
 static const char *check_postgres(const char *text)
 {
+    if (has_stray_at_sign(text))
+        return "has @ or / within a part of the URI; write %40 or %2F, or use password";
     PQconninfoOption *options = PQconninfoParse(text, NULL);
     const char *problem =
         options ? NULL : "must be a libpq string such as \"host=127.0.0.1 dbname=shop\", or a URI";
