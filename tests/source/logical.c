@@ -101,6 +101,26 @@ Test(logical, a_given_publication_is_used_and_left_alone)
     cr_assert_str_eq(ask(rig->db, "SELECT string_agg(pubname, '') FROM pg_publication"), "it's");
 }
 
+Test(logical, a_stream_that_would_differ_from_the_snapshot_is_refused)
+{
+    struct rig *rig = rig_start(POSTGRES);
+    rig_create_orders(rig, 10, "NULL");
+    ask(rig->db, "CREATE PUBLICATION few FOR TABLE orders WHERE (id < 5);"
+                 "CREATE PUBLICATION narrow FOR TABLE orders (id, status)");
+    rig_configure(rig, "logical_replication", "publication: few");
+    expect_refusal(rig, WORDS("leaves out rows or columns"));
+    rig_configure(rig, "logical_replication", "publication: narrow");
+    expect_refusal(rig, WORDS("leaves out rows or columns"));
+    rig_configure(rig, "logical_replication", "publication: narrow, columns: [id, status]");
+    expect_run(rig, 10, 10);
+
+    ask(rig->db, "CREATE USER %s REPLICATION; ALTER TABLE orders ENABLE ROW LEVEL SECURITY",
+        rig->name);
+    rig->login.postgres = textf("%s user=%s", rig->login.postgres, rig->name);
+    rig_configure(rig, "logical_replication", "publication: narrow, columns: [id, status]");
+    expect_refusal(rig, WORDS("row security hides rows"));
+}
+
 Test(logical, a_table_without_an_identity_is_refused_and_stays_writable)
 {
     struct rig *rig = rig_start(POSTGRES);

@@ -98,6 +98,8 @@ static void check_table(struct source *source, struct buf *why)
             "a view, an unlogged table or a parent by inheritance cannot be followed in the log");
         return;
     }
+    if (*db_ask(db, "SELECT 1 WHERE row_security_active(to_regclass(%v))", shape->table))
+        buf_printf(why, "row security hides rows from this user, and the log would show them");
     struct query query = {.dialect = db->dialect};
     query_add(
         &query,
@@ -122,6 +124,24 @@ static bool is_published(struct source *source, const char *publication)
                    publication, source->shape.table);
 }
 
+/* The snapshot and the stream must agree on rows and columns. Filters came with version 15. */
+static void check_publication(struct source *source, const char *publication, struct buf *why)
+{
+    const struct shape *shape = &source->shape;
+    const char *problem =
+        is_published(source, publication) ? NULL : "does not publish every kind of change to";
+    for (size_t i = 0; i < shape->read_count && !problem; i++)
+        if (*db_ask(source->db,
+                    "SELECT 1 FROM pg_publication_tables t, to_jsonb(t) AS j, pg_class c"
+                    " JOIN pg_namespace n ON n.oid = c.relnamespace WHERE pubname = %v"
+                    " AND c.oid = to_regclass(%v) AND (schemaname, tablename) = (nspname, relname)"
+                    " AND (j->>'rowfilter' IS NOT NULL OR NOT j->'attnames' ? %v)",
+                    publication, shape->table, shape->read[i]->name))
+            problem = "leaves out rows or columns of";
+    if (problem)
+        buf_printf(why, "the publication \"%s\" %s %s", publication, problem, shape->table);
+}
+
 void slot_check(struct source *source, struct buf *why)
 {
     const char *publication = source->config->publication;
@@ -135,9 +155,8 @@ void slot_check(struct source *source, struct buf *why)
         check_table(source, why);
     if (!why->len)
         check_identity(source, why);
-    if (!why->len && publication && !is_published(source, publication))
-        buf_printf(why, "the publication \"%s\" does not publish every kind of change to %s",
-                   publication, source->shape.table);
+    if (!why->len && publication)
+        check_publication(source, publication, why);
 }
 
 /* The server takes a moment to notice that the last connection has gone. */
