@@ -181,3 +181,11 @@ Test(logical, follows_through_a_new_column_and_a_lost_connection)
     await_copy(rig, source);
     expect_status(process_end(source, SIGTERM), 0);
 }
+
+Test(logical, a_change_of_mode_warns_of_the_slot_left_behind)
+{
+    struct rig *rig = start_replicating(NULL, "");
+    rig_configure(rig, "xmin", "");
+    expect_contains(expect_run(rig, 0, 0), "weir-source drop-slot");
+    expect_contains(rig_run(rig, "drop-slot", "--table", "orders")->out, "dropped the slot");
+}

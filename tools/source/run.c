@@ -80,6 +80,12 @@ static void reconcile_if_due(struct source *source, const struct mode *mode, boo
 static void start_run(struct source *source)
 {
     struct state *state = &source->state;
+    if (text_is(&state->mode, mode_names[MODE_LOGICAL_REPLICATION]) &&
+        source->config->mode != MODE_LOGICAL_REPLICATION)
+        source_log(source, WARNING,
+                   "the slot of its former mode keeps the server's log, and can fill the disk; run "
+                   "`weir-source drop-slot --config FILE --table %s`",
+                   source->config->table);
     state->runs++;
     state->run = (struct counts){0};
     state->every_ms = source->config->every / MILLISECOND;
