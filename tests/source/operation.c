@@ -206,6 +206,16 @@ Test(ownership, others_cannot_write_and_a_source_takes_no_table_of_theirs)
     expect_copy(rig);
 }
 
+Test(limits, a_row_too_large_for_weir_is_named)
+{
+    struct rig *rig = rig_start(SQLITE);
+    rig->broker = broker_start("limits: {max_packet_size: 4KiB}");
+    rig_create_orders(rig, 3, "NULL");
+    ask(rig->db, "UPDATE orders SET status = hex(zeroblob(3000)) WHERE id = 2");
+    rig_configure(rig, "full_load", "");
+    expect_refusal(rig, WORDS("limits.max_packet_size", "The largest row is 2, of 60"));
+}
+
 Test(outages, are_outlasted_and_a_deleted_table_is_made_again)
 {
     struct rig *rig = rig_start(SQLITE);

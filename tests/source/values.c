@@ -58,6 +58,8 @@ static void copy_postgres_samples(enum product product, const char *mode)
         {"timestamp", "'infinity'", "TIMESTAMP", "null"},
         {"date", "'2024-03-01'", "STRING", "\"2024-03-01\""},
         {"json", "E'{\"n\":\\n" DIGITS "}'", "JSON", "{\"n\": " DIGITS "}"},
+        {"json", "' 7 '", "JSON", "7"},
+        {"jsonb", "(repeat('[', 61) || repeat(']', 61))::jsonb", "JSON", "null"},
         {"bytea", "'\\x00ff'", "STRING", "\"\\\\x00ff\""},
         {"int[]", "'{1,2}'", "STRING", "\"{1,2}\""},
         {"information_schema.cardinal_number", "7", "BIGINT", "7"},

@@ -78,6 +78,20 @@ static bool write_timestamp(struct buf *out, struct bytes text)
     return true;
 }
 
+/* PostgreSQL nests deeper than Weir, which also needs a few levels for what surrounds a value. */
+static bool write_json(struct buf *out, struct bytes text)
+{
+    enum { SURROUNDING_DEPTH = 4 };
+    while (text.len && isspace(text.data[0]))
+        text = bytes_skip(text, 1);
+    struct jtext_walk walk = {text.data, text.data + text.len, .depth = SURROUNDING_DEPTH};
+    struct bytes value;
+    if (!jtext_take(&walk, &value))
+        return false;
+    jtext_append_on_one_line(out, value);
+    return true;
+}
+
 static bool write_typed(struct buf *out, enum sql_type type, struct bytes text)
 {
     switch (type) {
@@ -86,8 +100,7 @@ static bool write_typed(struct buf *out, enum sql_type type, struct bytes text)
     case SQL_TIMESTAMP:
         return write_timestamp(out, text);
     case SQL_JSON:
-        jtext_append_on_one_line(out, text);
-        return true;
+        return write_json(out, text);
     case SQL_STRING:
         escape_quoted(out, text);
         return true;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define OWNER "weir-source"
@@ -13,6 +14,11 @@ static bool check(struct target *target, enum weir_status status, const struct w
     if (status == WEIR_OK || status == WEIR_END)
         return true;
     bool is_final = status == WEIR_REFUSED && !error->is_transient && error->http_status != 409;
+    if (error->http_status == 413)
+        return fault_set(target->fault, FAULT_REFUSED,
+                         "Weir: %s; raise its limits.max_packet_size, or lower batch_size. The "
+                         "largest row is %s, of %zu bytes",
+                         error->message, target->largest.key, target->largest.bytes);
     return fault_set(target->fault, is_final ? FAULT_REFUSED : FAULT_OUTAGE, "Weir: %s",
                      error->message);
 }
@@ -112,6 +118,10 @@ void target_define(struct target *target, const struct shape *shape, bool has_ol
 
 void target_put(struct target *target, const char *key, struct bytes row)
 {
+    if (row.len > target->largest.bytes) {
+        target->largest.bytes = row.len;
+        snprintf(target->largest.key, sizeof target->largest.key, "%s", key);
+    }
     struct weir_error error;
     enum weir_status status =
         row.len ? weir_batch_put(target->batch, key, (const char *)row.data, row.len, &error)

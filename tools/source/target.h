@@ -10,6 +10,10 @@ struct target {
     struct weir_client *client;
     struct weir_batch *batch;
     uint64_t version; /* of the state: a commit fails if anyone else has made one */
+    struct {
+        char key[200];
+        size_t bytes;
+    } largest; /* of the rows put so far, to explain a batch that is too large */
     bool is_committing;
 };
 
