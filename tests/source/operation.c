@@ -20,6 +20,18 @@ Test(command, has_help_a_version_and_exit_codes)
                   0);
 }
 
+Test(command, is_left_out_of_a_build_without_the_database_libraries)
+{
+    const char *empty = scratch_folder();
+    struct process *make = process_wait(process_start(
+        WORDS("make", "--dry-run", "-C", source_path("."), textf("BUILD=%s", empty)),
+        .env = WORDS("MAKEFLAGS=", "PKG_CONFIG_PATH=", textf("PKG_CONFIG_LIBDIR=%s", empty))));
+    expect_status(make, 0);
+    expect_contains(make->out, "Leaving out weir-source");
+    expect_contains(make->out, textf("LD %s/weirctl", empty));
+    cr_assert_null(strstr(make->out, "tools/source/"));
+}
+
 Test(command, says_what_is_wrong_with_a_config_but_no_secret)
 {
     static const char *const cases[][2] = {
