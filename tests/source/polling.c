@@ -196,3 +196,21 @@ Test(pages, hold_fewer_rows_when_rows_are_wide)
     expect_refusal(rig, WORDS("integer overflow"));
     cr_assert_gt(json_int_at(http(rig->broker, "GET", "/v1/tables/orders").json, "/rows"), 100);
 }
+
+Test(pages, go_past_binary_and_very_long_keys)
+{
+    struct rig *rig = rig_start(MARIADB);
+    ask(rig->db, "CREATE TABLE orders (id decimal(65) PRIMARY KEY)");
+    ask(rig->db, "INSERT INTO orders SELECT %s + seq FROM seq_1_to_150", text_repeat("1", 40));
+    rig_configure(rig, "full_load", "");
+    expect_run(rig, 150, 150);
+
+    rig = rig_start(SQLITE);
+    ask(rig->db, "CREATE TABLE orders (id uuid PRIMARY KEY, mistyped text)");
+    ask(rig->db, "INSERT INTO orders WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n"
+                 " WHERE i < 5001) SELECT CAST(i AS blob), CAST(i AS blob) FROM n");
+    rig_configure(rig, "full_load", "");
+    expect_run(rig, 5001, 5001);
+    rig_configure(rig, "full_load", "key: mistyped");
+    expect_refusal(rig, WORDS("cannot read past row"));
+}

@@ -130,11 +130,19 @@ static bool take(struct source *source, struct reading *reading, const struct by
 static uint64_t copy_page(struct source *source, struct reading *reading, uint64_t limit)
 {
     uint64_t count = 0, bytes = 1;
+    struct buf before = {0};
+    text_set(&before, buf_bytes(reading->position));
     start(source, reading, "", limit);
     for (const struct bytes *row; (row = db_next(source->db)) && take(source, reading, row);
          count++)
         for (size_t i = 0; limit && i < source->db->width; i++)
             bytes += row[i].len;
+    if (limit && count == limit && bytes_equal(buf_bytes(&before), buf_bytes(reading->position)))
+        fault_set(&source->fault, FAULT_REFUSED,
+                  "cannot read past row %.*s, as its values do not compare as their columns' types "
+                  "do; choose another key",
+                  BYTES_ARG(log_brief(buf_bytes(&before))));
+    buf_fini(&before);
     return limit && count == limit ? min_u64(1 + count * PAGE_BYTES / bytes, MAX_PAGE_ROWS) : 0;
 }
 

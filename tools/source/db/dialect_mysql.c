@@ -14,6 +14,7 @@ static const struct db_type types[] = {
     {"bigint*unsigned*", SQL_DECIMAL, TEXT, .bind = WHOLE},
     {"?(tiny|small|medium|big)int*", SQL_BIGINT, TEXT, .bind = WHOLE},
     {"year*", SQL_BIGINT, TEXT, .bind = WHOLE},
+    {"decimal(*,0)*", SQL_DECIMAL, TEXT, .bind = WHOLE},
     {"decimal*", SQL_DECIMAL, TEXT, .bind = "CAST(? AS DECIMAL(65, 30))"},
     {"float*", SQL_DOUBLE, TEXT, .order = TEXT},
     {"double*", SQL_DOUBLE, .read = TEXT},

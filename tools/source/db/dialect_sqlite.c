@@ -9,7 +9,7 @@
 static const struct db_type types[] = {
     {"*int*", SQL_BIGINT, .read = TEXT},
     {"*@(char|clob|text)*", SQL_STRING, .read = TEXT},
-    {"?(*blob*|any)", SQL_STRING, TEXT, .order = TEXT},
+    {"?(*blob*|*binary*|uuid|guid|any)", SQL_STRING, TEXT, .order = TEXT},
     {"*@(real|floa|doub)*", SQL_DOUBLE, .read = TEXT},
     {"bool*", SQL_BOOLEAN, .read = TEXT},
     {"@(dec|num)*", SQL_DECIMAL, .read = TEXT},
