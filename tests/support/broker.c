@@ -3,7 +3,9 @@
 #include "tests/support/certificates.h"
 
 #include <criterion/criterion.h>
+#include <netinet/in.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LISTENER(protocol, more) "  - {protocol: " protocol ", address: \"127.0.0.1:0\"" more "}\n"
 #define LISTENERS(more) LISTENER("mqtt", more) LISTENER("http", more)
@@ -70,15 +72,35 @@ static void expect_no_errors(struct broker *broker)
     }
 }
 
+/*
+ * Keeps the kernel from giving a pinned port to another test while the broker is down. A socket
+ * that is bound but not listening refuses clients, and lets the broker bind again.
+ */
+static void reserve_ports(struct broker *broker)
+{
+    for (; broker->unreserved_ports; broker->unreserved_ports--) {
+        struct sockaddr_in address = {.sin_family = AF_INET,
+                                      .sin_port =
+                                          htons(broker->ports[broker->unreserved_ports - 1]),
+                                      .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+        int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+        if (bind(fd, (struct sockaddr *)&address, sizeof address))
+            close(fd);
+    }
+}
+
 void broker_stop(struct broker *broker)
 {
     expect_status(process_end(broker->process, SIGTERM), 0);
+    reserve_ports(broker);
     expect_no_errors(broker);
 }
 
 void broker_kill(struct broker *broker)
 {
     expect_status(process_end(broker->process, SIGKILL), 128 + SIGKILL);
+    reserve_ports(broker);
     expect_no_errors(broker);
 }
 
@@ -89,6 +111,7 @@ void broker_pin_ports(struct broker *broker)
     for (const char *at; (at = strstr(yaml, any));)
         yaml = textf("%.*s127.0.0.1:%d%s", (int)(at - yaml), yaml, broker->ports[listener++],
                      at + strlen(any));
+    broker->unreserved_ports = listener;
     broker_configure(broker, yaml);
 }
 

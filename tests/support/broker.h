@@ -21,6 +21,7 @@ struct broker {
     const char *folder, *config_path;
     struct process *process;
     int ports[MAX_LISTENERS]; /* in the order of the config */
+    int unreserved_ports;     /* of those that are pinned */
     const char *allowed_errors[8];
 };
 
