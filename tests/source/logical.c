@@ -172,6 +172,9 @@ Test(logical, follows_through_a_new_column_and_a_lost_connection)
     await_answer(rig, "SELECT active" OWN_SLOT, "t");
     ask(rig->db,
         "ALTER TABLE orders ADD region text DEFAULT 'north'; DELETE FROM orders WHERE id = 1");
+    /* The removal may arrive before the reload that brings the column. */
+    for (mono_ns start = clock_now(); json_pointer_get(rig_rows(rig), "/7/region", NULL);)
+        cr_assert(keep_waiting(start), "the new column never came");
     await_copy(rig, source);
     expect_json(rig_rows(rig), "/7/region", "'north'");
     ask(rig->db, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
