@@ -22,6 +22,10 @@ else
   $(error VARIANT is release, sanitize or fuzz)
 endif
 
+# For programs that allocate for each message or row: with threads, glibc takes a lock every time.
+# The sanitizers bring their own.
+ALLOCATOR := $(if $(filter release,$(VARIANT)),-lmimalloc)
+
 LANGUAGE := -std=c11 -D_GNU_SOURCE -Ilib -I.
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIE -pthread -MMD -MP

@@ -7,8 +7,5 @@ include $(wildcard broker/*/build.mk)
 BROKER := $(BUILD)/obj/broker.a
 $(BROKER): $(BROKER_OBJECTS)
 
-# Every message is one allocation, and with threads glibc takes a lock for each. Sanitizers bring their own.
-ALLOCATOR := $(if $(filter release,$(VARIANT)),-lmimalloc)
-
 PROGRAMS += $(BUILD)/weir
 $(eval $(call program,weir,$(BUILD)/obj/broker/main.o $(BROKER) $(LIB),$$(ALLOCATOR) $$(BROKER_LIBS)))

@@ -51,6 +51,7 @@ static void start_helpers(struct crew *crew)
         pthread_setname_np(crew->helpers[crew->helper_count++], "weir-scan");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     crew->has_started = true;
+    crew->callers_cpu = -1;
 }
 
 void crew_init(struct crew *crew)
@@ -68,10 +69,24 @@ void crew_fini(struct crew *crew)
         pthread_join(crew->helpers[i], NULL);
 }
 
+/* Linux tends to wake a thread on its waker's core, where the two would only take turns. */
+static void keep_helpers_apart(struct crew *crew)
+{
+    int cpu = sched_getcpu();
+    cpu_set_t others;
+    if (cpu == crew->callers_cpu || cpu < 0 || sched_getaffinity(0, sizeof others, &others))
+        return;
+    crew->callers_cpu = cpu;
+    CPU_CLR(cpu, &others);
+    for (size_t i = 0; i < crew->helper_count; i++)
+        pthread_setaffinity_np(crew->helpers[i], sizeof others, &others);
+}
+
 void crew_run(struct crew *crew, crew_work *work, void *job, struct sieve *sieve)
 {
     if (!crew->has_started)
         start_helpers(crew);
+    keep_helpers_apart(crew);
     pthread_mutex_lock(&crew->lock);
     crew->work = work;
     crew->job = job;

@@ -15,6 +15,7 @@ typedef void crew_work(void *job, struct sieve *sieve);
 struct crew {
     pthread_t helpers[CREW_MAX_HELPERS];
     size_t helper_count;
+    int callers_cpu; /* which the helpers stay off */
     bool has_started;
 
     pthread_mutex_t lock;

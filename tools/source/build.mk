@@ -4,7 +4,7 @@ SOURCE := $(BUILD)/obj/source.a
 SOURCE_LIBS := -lodbc -lpq -lcurl -lyaml -ljson-c -lm
 $(SOURCE): $(filter-out %/main.o,$(call objects,tools/source))
 
-$(eval $(call program,weir-source,$(BUILD)/obj/tools/source/main.o $(SOURCE) $(LIBWEIR) $(LIB),$(SOURCE_LIBS)))
+$(eval $(call program,weir-source,$(BUILD)/obj/tools/source/main.o $(SOURCE) $(LIBWEIR) $(LIB),$$(ALLOCATOR) $(SOURCE_LIBS)))
 
 # Nothing else needs the database libraries, so `make` builds the rest without them.
 ifeq ($(shell pkg-config --exists libpq odbc 2>/dev/null && echo found),found)
