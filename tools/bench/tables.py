@@ -21,6 +21,8 @@ WHERE = "amount >= 9990 AND status = 'open'"
 MILLION = 10**6
 ROWS_PER_POST = 10_000
 SCANS = 9
+TURNS = 7
+EXECUTORS = ("caller_runs", "parallel")
 
 PUBLISHERS = 10
 BURST = 250  # rows; each publisher keeps two in flight
@@ -135,7 +137,9 @@ def bulk_load(site: Site, _: Generate) -> Figures:
 def large_scan(site: Site, measure_latency: Generate, millions: int = 10) -> Figures:
     matches = load(site, millions)[1]
     quiet = measure_latency()
-    alone, together = (time_scan(site, name, matches) for name in ("caller_runs", "parallel"))
+    # The executors take turns, so that a noisy moment cannot fall on one of them alone.
+    turns = [[time_scan(site, name, matches) for name in EXECUTORS] for _ in range(TURNS)]
+    alone, together = map(statistics.median, zip(*turns))
     api = Api(site)
     with ThreadPoolExecutor(1) as pool:
         busy = pool.submit(measure_latency)
