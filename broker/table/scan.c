@@ -9,6 +9,7 @@ enum {
     MOST_ROWS = 4096, /* found in one sweep, as visiting them takes time too */
     LONGEST_STRIDE = 16,
     MOST_PIECES = 64,
+    FEW = 4, /* rows found in a block */
 };
 
 /* A thread takes more blocks at a time while that many are this quick. */
@@ -37,6 +38,14 @@ struct sweep {
     atomic_bool is_too_costly;
 };
 
+__attribute__((always_inline)) static inline void prefetch_rows(const struct finding *finding)
+{
+    EACH_SLOT (slot, &finding->rows) {
+        __builtin_prefetch(finding->block->rows[slot]);
+        __builtin_prefetch((const char *)finding->block->rows[slot] + 64);
+    }
+}
+
 static size_t sift_blocks(struct sweep *sweep, size_t first, size_t end, struct sieve *sieve)
 {
     size_t found = 0;
@@ -48,7 +57,10 @@ static size_t sift_blocks(struct sweep *sweep, size_t first, size_t end, struct 
             at->rows = mask_both(at->rows, mask_between(at->first, at->end));
         if (!predicate_sift(sweep->where, at->block, &at->rows, sieve))
             sweep->is_too_costly = true;
-        found += mask_count(&at->rows);
+        size_t count = mask_count(&at->rows);
+        if (count <= FEW) /* the wait for a rare row then overlaps the sifting */
+            prefetch_rows(at);
+        found += count;
     }
     return found;
 }
@@ -125,18 +137,9 @@ static size_t list_blocks(const struct scan *scan, const struct rows *rows, size
     return count;
 }
 
-static void prefetch_rows(const struct finding *finding)
-{
-    EACH_SLOT (slot, &finding->rows) {
-        __builtin_prefetch(finding->block->rows[slot]);
-        __builtin_prefetch((const char *)finding->block->rows[slot] + 64);
-    }
-}
-
 static bool visit_findings(struct scan *scan, const struct reach *reach, const struct sweep *sweep,
                            scan_visitor *visit, void *context)
 {
-    enum { FEW = 4 };
     size_t count = min_u64(sweep->taken, sweep->count);
     size_t ahead = sweep->found < count * FEW ? FEW : 1;
     for (const struct finding *at = sweep->findings; at < sweep->findings + count; at++) {
@@ -175,6 +178,7 @@ enum scan_outcome scan_run(struct scan *scan, const struct reach *reach, mono_ns
         if (!visit_findings(scan, reach, &sweep, visit, context))
             return SCAN_STOPPED;
         most = min_u64(4 * most, MOST_BLOCKS);
-    } while (clock_now() < deadline);
+        /* Listing blocks is the loop's work alone, and is wasted on a sweep with no time left. */
+    } while (clock_now() + ERRAND_SLICE / 2 < deadline);
     return SCAN_OUT_OF_TIME;
 }
