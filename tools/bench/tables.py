@@ -139,7 +139,8 @@ def large_scan(site: Site, measure_latency: Generate, millions: int = 10) -> Fig
     quiet = measure_latency()
     # The executors take turns, so that a noisy moment cannot fall on one of them alone.
     turns = [[time_scan(site, name, matches) for name in EXECUTORS] for _ in range(TURNS)]
-    alone, together = map(statistics.median, zip(*turns))
+    alone = statistics.median(turn[0] for turn in turns)
+    together = statistics.median(turn[1] for turn in turns)
     api = Api(site)
     with ThreadPoolExecutor(1) as pool:
         busy = pool.submit(measure_latency)
